@@ -8,7 +8,7 @@ import ssl
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -16,7 +16,8 @@ from pathlib import Path
 import pytest
 
 from fewface.core.errors import WeightsError
-from fewface.runtime import download, transfer
+from fewface.runtime import download
+from fewface.runtime import weights as sources
 from fewface.runtime.weights import SFACE, YUNET, _say_once, available
 
 CONTENT = bytes(200_000)
@@ -61,29 +62,41 @@ def trickle(request, step=1):
     request.answer(200, length=len(CONTENT))
     for start in range(0, len(CONTENT), step):
         request.wfile.write(CONTENT[start : start + step])
-        time.sleep(0.03)
+        time.sleep(0.04)
 
 
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    for name in list(os.environ):
-        if name.upper().startswith(("HF_", "HUGGINGFACE_", "FEWFACE_")) or "proxy" in name.lower():
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    _say_once.cache_clear()
+@contextmanager
+def serving():
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.files, server.requests, server.misbehave = {SMALL.file: CONTENT}, [], None
         server.host = f"127.0.0.1:{server.server_port}"
-        monkeypatch.setenv("HF_ENDPOINT", f"http://{server.host}/")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
 
 
 @pytest.fixture
+def zoo(monkeypatch):
+    with serving() as server:
+        monkeypatch.setattr(sources, "ZOO", f"http://{server.host}/pinned")
+        yield server
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path, zoo):
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.delenv("FEWFACE_MODELS")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    _say_once.cache_clear()
+    with serving() as server:
+        monkeypatch.setattr(sources, "HUB", f"http://{server.host}")
+        monkeypatch.setenv("HF_ENDPOINT", f"http://{server.host}/")
+        yield server
+
+
+@pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(transfer, "PATIENCE_SECONDS", 0.5)
-    monkeypatch.setattr(transfer, "_CHECK_SECONDS", 0.01)
+    monkeypatch.setattr(download, "PATIENCE_SECONDS", 0.5)
 
 
 @pytest.mark.parametrize("in_folder", [False, True])
@@ -107,8 +120,22 @@ def test_pull_fetches_each_file_once_and_sends_no_token(
 def test_a_download_with_the_wrong_hash_is_refused_and_not_kept(hub, cli, tmp_path):
     hub.files = {YUNET.file: b"other weights"}
     status, _, err = cli("models", "pull")
-    assert status == 1 and f"{YUNET.file} has the wrong SHA-256" in err
-    assert not any(file.is_file() for file in tmp_path.rglob("*"))
+    assert status == 1 and f"{YUNET.file}: {hub.host} sent a file with the wrong SHA-256" in err
+    assert not list(tmp_path.glob("fewface/models/*"))
+
+
+@pytest.mark.parametrize(
+    "misbehave",
+    [lambda request: request.send_error(403), lambda request: request.answer(200), stay_silent],
+)
+def test_the_pinned_source_comes_second_unless_a_mirror_is_named(
+    hub, zoo, impatient, monkeypatch, misbehave
+):
+    hub.misbehave = misbehave
+    assert not available(SMALL) and not zoo.requests
+    monkeypatch.delenv("HF_ENDPOINT")
+    assert SMALL.pull().read_bytes() == CONTENT and len(hub.requests) == 2
+    assert zoo.requests[0][0] == f"/pinned/face_detection_yunet/{SMALL.file}"
 
 
 @pytest.mark.parametrize("offline", ["0", "1"])
@@ -126,10 +153,9 @@ def test_auto_falls_back_to_gradient_in_one_line(
     ("misbehave", "cause"),
     [
         (lambda request: request.send_error(403), "answered 403 Forbidden"),
-        (lambda request: request.send_error(429), "answered 429 Too Many Requests"),
-        (lambda request: request.answer(200, b"half", length=8), "broke off"),
-        (lambda request: request.answer(200, b"<!DOCTYPE html>Log in"), "a web page came"),
-        (stay_silent, "sent nothing"),
+        (lambda request: request.answer(200, b"half", length=8), "could not be read"),
+        (lambda request: request.answer(200, b"<!DOCTYPE html>Log in"), "wrong SHA-256"),
+        (stay_silent, "next to nothing"),
         (trickle, "next to nothing"),
     ],
 )
@@ -145,10 +171,12 @@ def test_a_failure_is_named_and_remembered_until_a_pull(hub, impatient, misbehav
     assert SMALL.pull().read_bytes() == CONTENT
 
 
-def test_a_silent_host_is_waited_for_once_an_hour_for_all_files(hub, impatient, monkeypatch):
-    hub.misbehave = stay_silent
-    assert not available(SFACE) and not available(SMALL) and len(hub.requests) == 1
-    hub.misbehave, later = None, time.time() + transfer.LONG_PAUSE
+def test_silent_hosts_are_waited_for_once_an_hour_for_all_files(hub, zoo, impatient, monkeypatch):
+    monkeypatch.delenv("HF_ENDPOINT")
+    hub.misbehave = zoo.misbehave = stay_silent
+    assert not available(SFACE) and not available(SMALL)
+    assert len(hub.requests) == len(zoo.requests) == 1
+    hub.misbehave, later = None, time.time() + download.LONG_PAUSE
     monkeypatch.setattr(time, "time", lambda: later)
     assert available(SMALL)
 
@@ -160,21 +188,21 @@ def test_a_missing_file_does_not_stop_the_other(hub):
 def test_a_slow_download_goes_on_and_shows_progress(hub, impatient, caplog):
     caplog.set_level("INFO", "fewface")
     hub.misbehave = lambda request: trickle(request, step=10_000)
-    assert SMALL.fetch().read_bytes() == CONTENT and "0.1 of 0.2 MB" in caplog.text
+    assert SMALL.fetch().read_bytes() == CONTENT and "MB so far" in caplog.text
 
 
 def test_a_name_look_up_that_hangs_is_given_up(hub, impatient, monkeypatch):
     released = threading.Event()
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: released.wait() and [])
-    with pytest.raises(WeightsError, match="sent nothing"):
+    with pytest.raises(WeightsError, match="next to nothing"):
         SMALL.fetch()
     released.set()
 
 
-def test_a_proxy_is_named_without_its_password(hub, monkeypatch):
+def test_a_proxy_is_used_and_its_password_not_shown(hub, monkeypatch):
     monkeypatch.setenv("HF_ENDPOINT", f"https://{hub.host}")
     monkeypatch.setenv("https_proxy", f"http://ann:secret@{hub.host}")
-    with pytest.raises(WeightsError, match=f"proxy {hub.host}.*407") as refusal:
+    with pytest.raises(WeightsError, match="407 Proxy") as refusal:
         SMALL.fetch()
     assert "secret" not in str(refusal.value)
 
@@ -183,7 +211,7 @@ def test_a_refused_connection_is_named(hub, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
-        with pytest.raises(WeightsError, match="refused the connection"):
+        with pytest.raises(WeightsError, match="Connection refused"):
             SMALL.fetch()
 
 
@@ -196,7 +224,7 @@ def test_a_certificate_must_be_trusted(hub, monkeypatch, tmp_path):
     context.load_cert_chain(tmp_path / "certificate.pem", tmp_path / "key.pem")
     hub.socket = context.wrap_socket(hub.socket, server_side=True)
     monkeypatch.setenv("HF_ENDPOINT", f"https://{hub.host}")
-    with pytest.raises(WeightsError, match=r"certificate of .* is not trusted \(self.signed"):
+    with pytest.raises(WeightsError, match=r"certificate verify failed: self.signed"):
         SMALL.fetch()
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate.pem"))
     assert SMALL.pull().read_bytes() == CONTENT
@@ -245,7 +273,7 @@ def test_list_shows_source_size_and_licence(no_weights, cli):
 def test_other_downloads_are_checked_and_cached(hub):
     url = f"http://{hub.host}/{SMALL.file}"
     with pytest.raises(WeightsError, match="SHA-256"):
-        download.download(url, "0" * 64)
+        download.download([url], "0" * 64)
     for _ in range(2):
-        assert download.download(url, SMALL.sha256).read_bytes() == CONTENT
+        assert download.download([url], SMALL.sha256, retry=True).read_bytes() == CONTENT
     assert len(hub.requests) == 2

@@ -13,6 +13,8 @@ from fewface.runtime.download import UnavailableError, download, offline, sha256
 log = logging.getLogger("fewface")
 
 HUB = "https://huggingface.co"
+# The same files at a fixed commit, for when the hub refuses them or they have changed there.
+ZOO = "https://github.com/opencv/opencv_zoo/raw/966be4cb6eefc2a4f586ed0581bf4bbaa2533070/models"
 REMEDY = "run `fewface models pull` when online, or set FEWFACE_MODELS to a folder that has them"
 
 
@@ -28,9 +30,12 @@ class Weights:
     licence: str
 
     @property
-    def url(self) -> str:
-        hub = os.environ.get("HF_ENDPOINT") or HUB
-        return f"{hub.rstrip('/')}/{self.repository}/resolve/main/{self.file}"
+    def urls(self) -> list[str]:
+        """Whoever names a mirror wants no other host to be asked."""
+        on_hub = f"{self.repository}/resolve/main/{self.file}"
+        if mirror := os.environ.get("HF_ENDPOINT"):
+            return [f"{mirror.rstrip('/')}/{on_hub}"]
+        return [f"{HUB}/{on_hub}", f"{ZOO}/{self.repository.partition('/')[2]}/{self.file}"]
 
     def find(self) -> Path | None:
         """The checked local copy, if there is one."""
@@ -47,7 +52,7 @@ class Weights:
     def fetch(self) -> Path:
         """The checked local copy, downloaded first if need be and if that did not just fail."""
         remedy = f"to get the weights, {REMEDY}"
-        return self.find() or download(self.url, self.sha256, _folder(), remedy=remedy)
+        return self.find() or download(self.urls, self.sha256, _folder(), remedy=remedy)
 
     def pull(self) -> Path:
         """As `fetch`, but an earlier failure does not stop a new try."""
@@ -55,7 +60,7 @@ class Weights:
             f"try again, set HF_ENDPOINT to a mirror, or save it from {HUB}/{self.repository} "
             f"into {_folder()}"
         )
-        return self.find() or download(self.url, self.sha256, _folder(), remedy=remedy, retry=True)
+        return self.find() or download(self.urls, self.sha256, _folder(), remedy=remedy, retry=True)
 
     def _in_hub_cache(self) -> Path | None:
         """A copy that the hub's own client downloaded. It may keep other versions beside it."""

@@ -20,7 +20,7 @@ ALTERED = "These pictures differ from the original ORL set, so exact figures may
 
 def read_orl(path: Path | None = None) -> np.ndarray:
     """A (people, photos, height, width) array from a folder or zip, or the official archive."""
-    path = path or download(ARCHIVE_URL, ARCHIVE_SHA256)
+    path = path or download([ARCHIVE_URL], ARCHIVE_SHA256)
     people: dict[str, list[datasets.Item]] = {}
     for item in datasets.load(path).items:
         people.setdefault(item.label, []).append(item)
