@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 from contextlib import closing
@@ -12,16 +13,35 @@ from orl_copy import write_orl
 from fewface.cli import main
 from fewface.runtime.weights import SFACE, YUNET, available
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+# In these folders, a test that does not ask for the weights does the same with and without them.
+WITHOUT_NETWORKS = {"core", "datasets", "images", "learn", "methods", "report", "runtime"}
 
-if (SHARED / "models").is_dir():
-    os.environ.setdefault("FEWFACE_MODELS", str(SHARED / "models"))
+# No test, and no process that one starts, reaches the network or sees the user's cache or settings.
+SETTINGS = r"(FEWFACE|HF|HUGGINGFACE|DASK|TYPER)_.*|.*_PROXY|(NO|FORCE|PY)_COLORS?|COLUMNS|TTY_.*"
+for variable in [name for name in os.environ if re.fullmatch(SETTINGS, name.upper())]:
+    del os.environ[variable]
+os.environ |= {
+    "HF_HUB_OFFLINE": "1",
+    "FEWFACE_MODELS": str(SHARED / "models"),
+    "XDG_CACHE_HOME": str(ROOT / ".tests_cache"),
+}
 
 # A background job ignores Ctrl-C, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests that CI runs a second time, once ../shared is there."""
+    for item in items:
+        folder = item.path.relative_to(ROOT / "tests").parts[0]
+        if folder not in WITHOUT_NETWORKS or {"shared_data", "weights"} & set(item.fixturenames):
+            item.add_marker("shared")
 
 
 @pytest.fixture(scope="session")
@@ -34,13 +54,12 @@ def shared_data():
 @pytest.fixture(scope="session")
 def weights():
     if not available(YUNET, SFACE):
-        pytest.skip("the weights are not in ../shared/models and cannot be downloaded")
+        pytest.skip("the weights are not beside the checkout, in ../shared/models")
 
 
 @pytest.fixture
 def no_weights(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("FEWFACE_MODELS", str(tmp_path_factory.mktemp("no-weights")))
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
 
 @pytest.fixture(scope="session")

@@ -42,8 +42,6 @@ def written(request, weights, some_of_orl, orl, tmp_path_factory):
         pytest.skip("this copy of the project has no history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as source:
         source.extractall(folder, filter="data")
-    if not os.environ.get("FEWFACE_MODELS"):
-        pytest.skip("the release finds the weights only in FEWFACE_MODELS")
     job = [str(some_of_orl(4, 3)), RECIPES, [str(orl / probe) for probe in PROBES]]
     answers = subprocess.check_output(
         [sys.executable, "-c", WRITE, json.dumps(job)],
