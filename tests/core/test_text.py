@@ -77,3 +77,7 @@ def test_a_formula_stays_text_in_a_spreadsheet(formula):
 
 def test_numbers_and_plain_names_reach_a_spreadsheet_unchanged():
     assert [spreadsheet_cell(cell) for cell in (-0.5, "007", None)] == [-0.5, "007", None]
+
+
+def test_a_name_can_always_be_written_as_xml():
+    assert check_person_name("Ann\uffff\ufffe") == r"Ann\uffff\ufffe"

@@ -11,6 +11,7 @@ from lxml import etree
 
 from fewface.collection.regions import Area
 from fewface.core.errors import DataError
+from fewface.core.text import printable
 
 Element: TypeAlias = etree._Element
 
@@ -133,6 +134,7 @@ class Xmp:
 
 def set_name(item: Element, name: str, *, automatic: bool, drawn: bool = False) -> None:
     """Name a region. `automatic` says that the name is fewface's, and `drawn` the region too."""
+    name = printable(name)
     _delete(item, "mwg-rs:Name")
     _add(item, "mwg-rs:Name", name)
     if automatic:

@@ -7,8 +7,9 @@ from fewface.core.errors import UsageError
 
 MAX_LABEL_LENGTH = 255
 
-# Control codes, undecodable bytes of file names, and marks that reverse the rest of a line.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control codes, undecodable bytes of file names, marks that reverse the rest of a line, and the two
+# code points that XML forbids.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # Pasted text brings these along: NUL, the soft hyphen, zero-width spaces and marks of direction.
 _STRAY_MARKS = re.compile("[\0\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 # Hangul's fillers and the empty Braille cell are letters or symbols to Unicode, yet show nothing.

@@ -25,13 +25,13 @@ def label_pictures(root: Path, entries: Sequence[Entry], task: str) -> Dataset:
 
     # From here on, `depth` is the index of the label among the parts of a path.
     depth = len(root.parts) + _has_top_folder(root, entries)
-    _refuse_wrapped(root, entries, depth, task)
+    if task == "identity":
+        _refuse_heap(root, pictures, depth)
+    _refuse_wrapped(root, entries, depth)
     tops = {entry.path.parts[depth].casefold() for entry in pictures}
     is_split = "train" in tops and len(tops) > 1 and tops - {"train"} <= names.HELD_OUT_FOLDERS
     depth += is_split
     by_folder = any(_is_below(entry, depth) for entry in pictures)
-    if task == "identity":
-        _refuse_unlabelled(root, pictures, depth)
 
     dataset = Dataset([])
     for entry in entries:
@@ -82,7 +82,7 @@ def _has_top_folder(root: Path, entries: Sequence[Entry]) -> bool:
     return len(stems) > 1 or label_key(tops.pop()) == label_key(root.stem)
 
 
-def _refuse_wrapped(root: Path, entries: Sequence[Entry], depth: int, task: str) -> None:
+def _refuse_wrapped(root: Path, entries: Sequence[Entry], depth: int) -> None:
     """Refuse a folder that holds only one folder of subfolders, which would be one person."""
     pictures = [entry for entry in entries if entry.is_usable]
     tops = {entry.path.parts[: depth + 1] for entry in pictures}
@@ -90,8 +90,6 @@ def _refuse_wrapped(root: Path, entries: Sequence[Entry], depth: int, task: str)
         return
     inner = Path(*tops.pop())
     beside = [e.problem().reason for e in entries if e.fault and inner not in e.path.parents]
-    if task == "identity" and not beside:
-        _refuse_unlabelled(root, pictures, depth + 1)
     reason = (
         f"{root} holds only {inner}, whose subfolders could be people or one person's albums; "
         f"{'give' if root.is_dir() else 'unpack it and give'} {inner} itself, "
@@ -100,17 +98,15 @@ def _refuse_wrapped(root: Path, entries: Sequence[Entry], depth: int, task: str)
     raise DataError(" ".join([*beside[:1], reason]))
 
 
-def _refuse_unlabelled(root: Path, pictures: Sequence[Entry], depth: int) -> None:
-    """Refuse photos that are named or sorted by camera, date or event, and not by person."""
-    loose = [entry.path.name for entry in pictures if not _is_below(entry, depth)]
-    folders = {e.path.parts[depth]: e.path.name for e in pictures if _is_below(e, depth)}
-    camera_names = list(filter(names.is_camera_name, loose))
-    albums = [folder for folder, file in folders.items() if names.is_album_name(folder, file)]
-    if len(camera_names) > len(pictures) / 2:
-        examples = camera_names
-    elif len(albums) > len(folders) / 2:
-        examples = albums
-    else:
+def _refuse_heap(root: Path, pictures: Sequence[Entry], depth: int) -> None:
+    """Refuse a heap of photos that a camera named: loose, or as they lie on its card."""
+    loose = [
+        entry.path.name
+        for entry in pictures
+        if not _is_below(entry, depth) or "DCIM" in entry.path.parts[depth - 1 : depth + 1]
+    ]
+    examples = list(filter(names.is_camera_name, loose))
+    if len(examples) <= len(pictures) / 2:
         return
     folder = root if root.is_dir() else "FOLDER"
     raise DataError(
