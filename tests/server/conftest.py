@@ -14,7 +14,7 @@ from fewface.collection import Collection
 from fewface.core.parallel import blas_threads
 from fewface.server import startup
 from fewface.server.app import create_app
-from fewface.server.scanning import BackgroundScan
+from fewface.server.background_scan import BackgroundScan
 
 TOKEN = "a-token-for-tests"
 

@@ -169,10 +169,15 @@ def test_a_change_for_an_older_revision_does_nothing(server, orl):
     seen = {"expect": server.client.get("/api/gallery").json()["revision"]}
     assert server.client.post("/api/forget", data={"name": "s9"}, params=seen).is_success
     before = server.gallery.read_bytes()
-    fields = {"name": "s1", "new_name": "Ada", "photo": 4}
-    files = {"image": (orl / "s1/4.pgm").read_bytes()}
-    for path in ["enroll", "rename", "move", "dismiss", "forget"]:
-        answer = server.client.post(f"/api/{path}", data=fields, files=files, params=seen)
+    for path, fields, files in [
+        ("enroll", {}, {"image": (orl / "s1/4.pgm").read_bytes()}),
+        ("rename", {"new_name": "Ada"}, None),
+        ("move", {"photo": 4}, None),
+        ("dismiss", {"photo": 1}, None),
+        ("forget", {}, None),
+    ]:
+        data = fields | {"name": "s1"}
+        answer = server.client.post(f"/api/{path}", data=data, files=files, params=seen)
         assert answer.status_code == 412, path
     assert server.client.delete("/api/photos/1", params=seen).status_code == 412
     assert server.gallery.read_bytes() == before
@@ -242,7 +247,7 @@ def test_bad_requests_get_one_sentence(server, orl):
     multipart = {"Content-Type": "multipart/form-data; boundary=x"}
     for path, request, status, words in [
         ("identify", {}, 422, "`image` is missing"),
-        ("identify", {"json": {"image": str(picture)}}, 422, "`image` is missing"),
+        ("identify", {"json": {"image": str(picture)}}, 422, "takes a form"),
         ("identify", {"data": {"image": str(picture)}}, 422, "never a path"),
         ("identify", {"data": {"image": server.address}}, 422, "never a path"),
         ("identify", {"files": {"image": str(picture).encode()}}, 422, "not a picture"),
@@ -259,6 +264,7 @@ def test_bad_requests_get_one_sentence(server, orl):
         ("detect", {"files": {"image": b"notes"}}, 422, "not a picture"),
         ("move", {"data": {"photo": 999, "name": "A"}}, 404, "no photo"),
         ("move", {"data": {"photo": 10**30, "name": "A"}}, 404, "no photo"),
+        ("dismiss", {"data": {"name": "s2", "photo": 1}}, 404, "s2 has no photo 1"),
         ("rename", {"data": {"name": "Nobody", "new_name": "A"}}, 404, "nobody called"),
         ("nothing", {}, 404, ""),
     ]:
@@ -267,6 +273,36 @@ def test_bad_requests_get_one_sentence(server, orl):
         assert words in answer.json()["error"]
     assert server.client.get(f"/api/photos/{10**30}").status_code == 404
     assert len(server.listed()) == 12
+
+
+def test_no_route_passes_over_a_part_of_its_request(server):
+    before, paths = server.listed(), server.client.get("/openapi.json").json()["paths"]
+    del paths["/api/health"]
+    for path, method in [(each, method) for each in paths for method in paths[each]]:
+        for request, words in [
+            ({"params": {"rate": 1}}, "no field `rate` in its address"),
+            ({"data": {"rate": 1}}, "no field `rate` in its form"),
+            ({"files": {"rate": b"1"}}, "no field `rate` in its form"),
+            ({"json": {"rate": 1}}, "This route takes"),
+        ]:
+            answer = server.client.request(method, path.replace("{id}", "1"), **request)
+            assert (answer.status_code, words in answer.text) == (422, True), (path, request)
+    assert server.listed() == before
+
+
+def test_a_repeated_or_empty_field_is_refused(server, orl):
+    before, picture = server.listed(), (orl / "s1/4.pgm").read_bytes()
+    for path, request, words in [
+        ("identify", {"files": [("image", picture)] * 2}, "`image` was sent 2 times"),
+        ("detect", {"files": [("image", picture)] * 2}, "`image` was sent 2 times"),
+        ("verify", {"files": [("first", picture), ("second", picture)] * 2}, "`first` was sent"),
+        ("forget", {"data": {"name": ["s1", "s2"]}}, "`name` was sent 2 times"),
+        ("forget?expect=a&expect=b", {"data": {"name": "s1"}}, "`expect` was sent 2 times"),
+        ("enroll", {"files": {"image": picture}, "data": {"name": "A", "box": ""}}, "is empty"),
+    ]:
+        answer = server.client.post(f"/api/{path}", **request)
+        assert (answer.status_code, words in answer.text) == (422, True), answer.text
+    assert server.listed() == before
 
 
 def test_a_gallery_that_goes_missing_is_reported_until_it_returns(server, orl):

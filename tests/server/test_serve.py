@@ -50,8 +50,9 @@ def test_the_terminal_shows_no_chosen_token_and_no_name(gallery, orl):
     with started(gallery, "open-sesame") as (process, address, client):
         client.headers["Authorization"] = "Bearer open-sesame"
         files = [("image", (orl / "s1/1.pgm").read_bytes()), ("image", ("secret.jpg", b"?"))]
-        answer = client.post("/api/enroll?open-sesame", files=files, data={"name": "Ada"}).json()
+        answer = client.post("/api/enroll", files=files, data={"name": "Ada"}).json()
         assert answer["skipped"] and answer["moved"]
+        client.get("/api/people?open-sesame")
         process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=60)
     assert (process.returncode, out) == (0, "")

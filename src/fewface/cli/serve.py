@@ -44,7 +44,7 @@ def serve(
     from fewface.recognizer import Recognizer
     from fewface.server import startup
     from fewface.server.app import create_app
-    from fewface.server.scanning import BackgroundScan
+    from fewface.server.background_scan import BackgroundScan
 
     check_rate(false_match_rate)
     is_new = not GalleryFile(gallery).is_occupied()

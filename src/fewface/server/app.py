@@ -10,10 +10,10 @@ from fastapi.staticfiles import StaticFiles
 
 from fewface.collection import Collection
 from fewface.server import schemas
+from fewface.server.background_scan import BackgroundScan
 from fewface.server.failures import explain_failures
 from fewface.server.guard import Guard, Limits
-from fewface.server.routes import changing, grouping, listing, recognising
-from fewface.server.scanning import BackgroundScan
+from fewface.server.routes import changing, listing, recognising, scanned
 
 STATIC = Path(__file__).with_name("static")
 
@@ -47,7 +47,7 @@ def create_app(
     app.include_router(recognising.routes(people))
     app.include_router(listing.routes(collection, scan))
     app.include_router(changing.routes(people.gallery))
-    app.include_router(grouping.routes(collection))
+    app.include_router(scanned.routes(collection))
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", include_in_schema=False)

@@ -22,7 +22,8 @@ class Upload(io.BytesIO):
 
     def __init__(self, upload: UploadFile) -> None:
         super().__init__(upload.file.read())
-        self.name = printable((upload.filename or "the picture")[-255:])
+        # Browsers and curl write a quotation mark in this way, and escape nothing else that shows.
+        self.name = printable((upload.filename or "the picture").replace("%22", '"')[-255:])
 
 
 def preview_of(picture: Picture) -> Preview:

@@ -5,7 +5,7 @@ import threading
 from playwright.sync_api import expect
 
 from fewface.collection import Collection
-from fewface.server.scanning import BackgroundScan
+from fewface.server.background_scan import BackgroundScan
 from tests.server.page.steps import PHONE, fits_the_screen, go, open_person, press
 
 

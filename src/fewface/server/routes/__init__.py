@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, File, Form, Query, Response, Security, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Query, Response, Security, UploadFile
 from fastapi.security import HTTPBearer
 
 from fewface.gallery import Enrolment
 from fewface.server import schemas
+from fewface.server.fields import refuse_unread
 
 Picture = Annotated[UploadFile, File(description="A picture file.")]
 Name = Annotated[str, Form(description="A person's name. Its case does not matter.")]
@@ -24,8 +25,8 @@ def new_router(tag: str) -> APIRouter:
     return APIRouter(
         prefix="/api",
         tags=[tag],
-        # This only describes the token. The guard checks it, before a body is read.
-        dependencies=[Security(HTTPBearer(auto_error=False))],
+        # `Security` only describes the token. The guard checks it, before a body is read.
+        dependencies=[Security(HTTPBearer(auto_error=False)), Depends(refuse_unread)],
         responses={
             401: failure | {"description": "The token is missing or wrong."},
             "4XX": failure | {"description": "The request cannot be done as it is."},

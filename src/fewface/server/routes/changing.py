@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Response, UploadFile
 
-from fewface.core.errors import UsageError
+from fewface.core.errors import NotEnrolledError, UsageError
 from fewface.core.faces import Box
 from fewface.gallery import Gallery
 from fewface.server import schemas
@@ -71,6 +71,8 @@ def routes(gallery: Gallery) -> APIRouter:
         """Stop raising a doubt, given as its `label`, `photo` and `other`."""
         if photo is None and other is None:
             raise UsageError("Say which doubt is meant, with the field `photo` or `other`.")
+        if photo is not None and photo not in {each.id for each in gallery.photos(name)}:
+            raise NotEnrolledError(f"{name} has no photo {photo}.")
         gallery.dismiss(name, photo, other, expect=expect)
         return schemas.Done()
 

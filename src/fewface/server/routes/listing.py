@@ -9,9 +9,9 @@ from fewface.core.errors import FewfaceError
 from fewface.core.text import natural_order, printable
 from fewface.images.formats import SUFFIXES
 from fewface.server import schemas
+from fewface.server.background_scan import BackgroundScan
 from fewface.server.guard import MAX_BODY
 from fewface.server.routes import PICTURE_ANSWER, new_router
-from fewface.server.scanning import BackgroundScan
 from fewface.server.workers import Lane
 
 
