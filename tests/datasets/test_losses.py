@@ -45,7 +45,7 @@ def forbid(monkeypatch):
         ("Bob/2020/1.nef", "camera RAW"),
         ("Bob/1.jxl", "JPEG XL"),
         ("Bob.jxl", "JPEG XL"),
-        ("Bob/.1.jpg.icloud", "only in iCloud"),
+        ("Bob/.1.jpg.icloud", "only in the cloud"),
         ("Bob/1.mov", "only files like 1.mov"),
         ("Bob.lnk", "shortcut"),
     ],

@@ -89,7 +89,7 @@ def scan(
     with index.reading() as database:
         stamps = dict(database.execute("SELECT path, stamp FROM files"))
         cleared = {key for (key,) in database.execute("SELECT file FROM cleared")}
-    found = survey.survey(folders, stamps, cleared)
+    found = survey.survey(folders, stamps, cleared, {})
     report = ScanReport(photos=len(found.found), problems=list(found.problems))
     if found.changed:
         _Reading(index, report, len(found.changed), progress).run(found.changed, pipeline, jobs)

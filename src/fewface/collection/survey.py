@@ -5,14 +5,16 @@ No picture is opened here, so a scan that finds nothing new takes a moment.
 
 import hashlib
 import os
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from fewface.datasets import Problem, pictures_in
+from fewface.datasets import Problem
+from fewface.datasets.entries import IN_THE_CLOUD, Entry, Kind
+from fewface.datasets.folders import entry_at, sniff_file, walk
 from fewface.gallery.index.file import file_key
 
 # A subfolder that is suddenly empty, and held this many photos, is taken for a mount point.
@@ -36,31 +38,61 @@ class Survey:
     absent: list[Path] = field(default_factory=list)
     """The folders that do not exist."""
     problems: list[Problem] = field(default_factory=list)
+    passed_over: Counter[str] = field(default_factory=Counter)
+    """How many there are of each kind of thing that is no picture, such as ".pdf file"."""
+    caches: list[Path] = field(default_factory=list)
+    """Other programs' previews and backups, which the index should not hold."""
+    sniffed: dict[bytes, str] = field(default_factory=dict)
+    """What each file that had to be opened starts as, by its key, for the next survey."""
 
 
-def survey(folders: Sequence[Path], stamps: dict[bytes, str], cleared: Collection[bytes]) -> Survey:
+def survey(
+    folders: Sequence[Path],
+    stamps: dict[bytes, str],
+    cleared: Collection[bytes],
+    sniffed: Mapping[bytes, str],
+) -> Survey:
     """`stamps` is what the index has for each path, and `cleared` the files that it passes over."""
     result, mount_of = Survey(), lru_cache(64)(_mount_depth)
-    for folder in folders:
-        if not folder.exists():
-            result.absent.append(folder)
-            continue
-        for path in pictures_in(folder, result.problems.append) if folder.is_dir() else [folder]:
-            if (name := os.fsencode(path)) in result.found:
+
+    def sniffer(path: Path, status: os.stat_result) -> str:
+        if (key := file_key(os.fsencode(path), _stamp(status))) in sniffed:
+            return sniffed[key]
+        return result.sniffed.setdefault(key, sniff_file(path, status))
+
+    result.absent = [folder for folder in folders if not folder.exists()]
+    seen = set[Path]()
+    for folder in (each for each in folders if each not in result.absent):
+        for entry in walk(folder, sniffer) if folder.is_dir() else [entry_at(folder, sniffer)]:
+            if (path := entry.path) in seen:
                 continue
-            try:
-                stamp = stamp_of(path)
-            except OSError as error:
-                result.problems.append(Problem(str(path), f"Cannot read {path}: {error.strerror}."))
-                continue
-            result.found.add(name)
-            if stamps.get(name) != stamp and file_key(name, stamp) not in cleared:
-                result.changed.append(File(path, stamp, mount_of(path.parent)))
+            seen.add(path)
+            name, stamp = os.fsencode(path), entry.status and _stamp(entry.status)
+            known = stamp and (stamps.get(name) == stamp or file_key(name, stamp) in cleared)
+            # A photo that has gone to the cloud since it was read is still the same photo.
+            if stamp and (entry.is_usable or (known and entry.fault == IN_THE_CLOUD)):
+                result.found.add(name)
+                if not known:
+                    result.changed.append(File(path, stamp, mount_of(path.parent)))
+            elif entry.fault:
+                result.problems.append(entry.problem())
+            elif entry.kind is not Kind.FOLDER:
+                result.passed_over[_kind_of(entry)] += 1
+                result.caches += [path] * (entry.kind is Kind.DERIVED)
     return result
 
 
+def _kind_of(entry: Entry) -> str:
+    if entry.kind is Kind.DERIVED:
+        return "cache folder" if entry.path.is_dir() else "backup file"
+    return "video" if entry.kind is Kind.VIDEO else f"{entry.path.suffix.lower() or 'other'} file"
+
+
 def stamp_of(path: Path) -> str:
-    status = path.stat()
+    return _stamp(path.stat())
+
+
+def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns}"
 
 

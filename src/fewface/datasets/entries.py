@@ -1,5 +1,6 @@
 """What each file in a folder or zip is: a picture, a picture that cannot be read, or neither."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
@@ -12,6 +13,19 @@ from fewface.images import formats
 _SYSTEM_NAMES = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _SYSTEM_NAMES |= {"@eaDir", "@Recycle", "#recycle", "#snapshot", "Thumbs.db", "desktop.ini"}
 _TEXT_SUFFIXES = {".txt", ".md", ".csv", ".tsv", ".json", ".xml", ".xmp", ".html", ".aae"}
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg", ".mts", ".m2ts"}
+    | {".3gp"}
+)
+# Lightroom's previews and masks, and the thumbnails of Capture One, iMovie and old iPods.
+_CACHE = re.compile(r".*\.(lrdata|lrcat-data|imovielibrary|theater)|CaptureOne|iPod Photo Cache")
+# ExifTool and editors leave the earlier file beside the one that they change; cameras, a thumbnail.
+_BACKUP = re.compile(r".*\.(\w+(_original|_exiftool_tmp|~|\.bak)|thm)", re.IGNORECASE)
+# Apple Photos, iPhoto, Aperture and Capture One. All but the originals in these is derived.
+_BUNDLE = re.compile(r".*\.(photos?library|migratedphotolibrary|aplibrary|cocatalog)")
+# macOS' SF_DATALESS; Windows' attributes OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS.
+_DATALESS, _RECALL = 0x4000_0000, 0x1000 | 0x4_0000 | 0x40_0000
+IN_THE_CLOUD = "is only in the cloud; download it"
 _RAW_SUFFIXES = (
     ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf "
     ".raw .rw2 .rwl .sr2 .srf .srw .x3f"
@@ -34,6 +48,9 @@ _PIXEL_ENDING = re.compile(r"\.raw-\d+\..*")
 class Kind(Enum):
     PICTURE = auto()
     FOLDER = auto()
+    VIDEO = auto()
+    DERIVED = auto()
+    """A program's previews or backup, which would show the same photos again."""
     TEXT = auto()
     OTHER = auto()
 
@@ -46,6 +63,7 @@ class Entry(NamedTuple):
     fault: str | None = None
     """Why it cannot be used, and the remedy: the rest of a sentence that starts with the path."""
     member: Member | None = None
+    status: os.stat_result | None = None
 
     @property
     def is_usable(self) -> bool:
@@ -68,34 +86,56 @@ def is_clutter(name: str) -> bool:
     return (name.startswith(".") and not _PLACEHOLDER.fullmatch(name)) or name in _SYSTEM_NAMES
 
 
-def file_entry(path: Path, open_file: Callable[[], IO[bytes]]) -> Entry:
+def is_derived(path: Path, is_folder: bool) -> bool:
+    if _BUNDLE.fullmatch(path.parent.name):
+        return path.name.casefold() not in {"originals", "masters"}
+    return bool((_CACHE if is_folder else _BACKUP).fullmatch(path.name))
+
+
+def is_in_bundle(path: Path) -> bool:
+    """Whether a file lies in a library that belongs to another program."""
+    return any(map(_BUNDLE.fullmatch, path.parts))
+
+
+def is_placeholder(status: os.stat_result) -> bool:
+    """Whether a file's content is in the cloud, so that opening it would download it."""
+    flags, attributes = getattr(status, "st_flags", 0), getattr(status, "st_file_attributes", 0)
+    return bool(flags & _DATALESS or attributes & _RECALL)
+
+
+def sniff(open_file: Callable[[], IO[bytes]]) -> str:
+    """What a file starts as: a picture's format, "shortcut", or "" for anything else."""
+    with open_file() as file:
+        head = file.read(formats.HEAD_BYTES)
+    if head.startswith(_SHORTCUT_STARTS):
+        return "shortcut"
+    return "JPEG XL" if head.startswith(_JPEG_XL_STARTS) else formats.recognise(head) or ""
+
+
+def file_entry(path: Path, sniffed: Callable[[], str], in_cloud: bool = False) -> Entry:
+    """`sniffed` is called only if the name leaves it open what the file is."""
     if placeholder := _PLACEHOLDER.fullmatch(path.name):
-        absent = path.with_name(placeholder[1])
-        if absent.suffix.lower() not in formats.SUFFIXES:
-            return Entry(absent, Kind.OTHER)
-        return Entry(absent, Kind.PICTURE, "is only in iCloud; download it")
+        path, in_cloud = path.with_name(placeholder[1]), True
     suffix = path.suffix.lower()
     # A picture's extension counts even on a broken file, which is then reported when it is read.
-    if suffix in formats.SUFFIXES:
-        return Entry(path, Kind.PICTURE)
+    if suffix in formats.SUFFIXES or suffix in VIDEO_SUFFIXES:
+        kind = Kind.VIDEO if suffix in VIDEO_SUFFIXES else Kind.PICTURE
+        return Entry(path, kind, IN_THE_CLOUD if in_cloud and kind is Kind.PICTURE else None)
     try:
-        with open_file() as file:
-            head = file.read(formats.HEAD_BYTES)
+        found = "" if in_cloud or suffix == ".xmp" else sniffed()
     except ZIP_ERRORS as error:
         if suffix in _TEXT_SUFFIXES:
             return Entry(path, Kind.TEXT)
         return Entry(path, Kind.OTHER, cannot_be_read(error))
-    found = formats.recognise(head)
-    unread = "JPEG XL" if head.startswith(_JPEG_XL_STARTS) else _UNREAD_FORMATS.get(suffix)
+    unread = found if found == "JPEG XL" else _UNREAD_FORMATS.get(suffix)
     # Most RAW files are TIFFs outwardly, but only their thumbnails could be decoded.
-    if unread and found in {None, "TIFF"}:
+    if unread and found in {"", "TIFF", "JPEG XL"}:
         return Entry(path, Kind.PICTURE, f"is a {unread} file, which is not read; export a JPEG")
+    if found == "shortcut":
+        return Entry(path, Kind.OTHER, "is a shortcut, which is not followed; copy its target here")
     if found:
         return Entry(path, Kind.PICTURE)
-    if head.startswith(_SHORTCUT_STARTS):
-        return Entry(path, Kind.OTHER, "is a shortcut, which is not followed; copy its target here")
-    is_text = suffix in _TEXT_SUFFIXES or not suffix
-    return Entry(path, Kind.TEXT if is_text else Kind.OTHER)
+    return Entry(path, Kind.TEXT if suffix in _TEXT_SUFFIXES or not suffix else Kind.OTHER)
 
 
 def cannot_be_read(error: Exception) -> str:
@@ -105,15 +145,18 @@ def cannot_be_read(error: Exception) -> str:
 
 
 def without_twins(entries: Iterable[Entry]) -> list[Entry]:
-    """Leave out each unreadable picture whose shot is beside it in a format that is read."""
+    """Pass over each unreadable picture whose shot is beside it in a format that is read."""
     entries = list(entries)
     if not any(entry.fault for entry in entries):
         return entries
     shots = {_shot(entry.path) for entry in entries if entry.is_usable}
     return [
-        entry
+        entry._replace(kind=Kind.OTHER, fault=None)
+        if entry.kind is Kind.PICTURE
+        and entry.fault not in {None, IN_THE_CLOUD}
+        and _shot(entry.path) in shots
+        else entry
         for entry in entries
-        if not (entry.kind is Kind.PICTURE and entry.fault and _shot(entry.path) in shots)
     ]
 
 

@@ -16,11 +16,20 @@ from fewface.datasets.entries import (
     cannot_be_read,
     file_entry,
     is_clutter,
+    is_derived,
+    is_placeholder,
+    sniff,
     without_twins,
 )
 from fewface.datasets.items import Problem
 
 log = logging.getLogger("fewface")
+
+Sniffer = Callable[[Path, os.stat_result], str]
+
+
+def sniff_file(path: Path, _status: os.stat_result) -> str:
+    return sniff(partial(FileIO, path))
 
 
 def pictures_in(
@@ -41,31 +50,31 @@ def pictures_in(
             on_problem(entry.problem())
 
 
-def walk(folder: Path) -> Iterator[Entry]:
+def walk(folder: Path, sniffer: Sniffer = sniff_file) -> Iterator[Entry]:
     """Everything in `folder` but clutter, with each subfolder before its contents."""
-    return _walk(folder, real_path(folder), [real_path(folder)])
+    return _walk(folder, real_path(folder), [real_path(folder)], sniffer)
 
 
-def _walk(folder: Path, real_folder: Path, roots: list[Path]) -> Iterator[Entry]:
+def _walk(folder: Path, real_folder: Path, roots: list[Path], sniffer: Sniffer) -> Iterator[Entry]:
     """`roots` are the real paths of the first folder and of the links that led here."""
     try:
         with os.scandir(folder) as listing:
-            found = [each for each in listing if not is_clutter(each.name)]
+            found = [folder / each.name for each in listing if not is_clutter(each.name)]
     except OSError as error:
         if error.errno != errno.ELOOP:
             yield Entry(folder, Kind.FOLDER, cannot_be_read(error))
         return
     found.sort(key=lambda each: natural_order(each.name))
-    for entry in without_twins(_entry(folder / each.name, each) for each in found):
+    for entry in without_twins(entry_at(each, sniffer) for each in found):
         yield entry
         if entry.kind is not Kind.FOLDER or entry.fault:
             continue
         # Unlike `is_symlink`, this also sees the junctions of Windows.
         target = real_path(entry.path)
         if target == real_folder / entry.path.name:
-            yield from _walk(entry.path, target, roots)
+            yield from _walk(entry.path, target, roots, sniffer)
         elif not any(_is_walked(target, root) for root in roots):
-            yield from _walk(entry.path, target, [*roots, target])
+            yield from _walk(entry.path, target, [*roots, target], sniffer)
 
 
 def real_path(path: Path) -> Path:
@@ -80,17 +89,22 @@ def _is_walked(target: Path, root: Path) -> bool:
     return root.is_relative_to(target)
 
 
-def _entry(path: Path, found: os.DirEntry[str]) -> Entry:
+def entry_at(path: Path, sniffer: Sniffer = sniff_file) -> Entry:
     try:
-        if found.is_file():
-            return file_entry(path, partial(FileIO, path))
+        status = path.stat()
+        is_folder = stat.S_ISDIR(status.st_mode)
+        if is_derived(path, is_folder):
+            return Entry(path, Kind.DERIVED)
+        if stat.S_ISREG(status.st_mode):
+            entry = file_entry(path, partial(sniffer, path, status), is_placeholder(status))
+            return entry._replace(status=status) if entry.path == path else entry
         # Anything else is a pipe or a device, and opening it could wait for ever.
-        return Entry(path, Kind.FOLDER if stat.S_ISDIR(found.stat().st_mode) else Kind.OTHER)
+        return Entry(path, Kind.FOLDER if is_folder else Kind.OTHER)
     except OSError as error:
         if error.errno == errno.ELOOP:
             # `ln -s Bob photos/Bob` makes such a link. It counts as a folder that gives nothing.
             return Entry(path, Kind.FOLDER)
-        if isinstance(error, FileNotFoundError) and found.is_symlink():
+        if isinstance(error, FileNotFoundError) and path.is_symlink():
             fault = f"is a link to {path.readlink()}, which is missing; connect its disk or mend it"
             return Entry(path, Kind.OTHER, fault)
         return Entry(path, Kind.OTHER, cannot_be_read(error))

@@ -130,7 +130,9 @@ def _report_folders_without_pictures(entries: Sequence[Entry], depth: int, into:
         if folder.is_symlink() and target.parent.is_relative_to(real_path(folder.parent)):
             reason = f"{folder} is a link to {target}, which gives it no pictures"
             into.problems.append(Problem(str(folder), f"{reason}; move them here.", folder.name))
-        elif other := next((entry for entry in contents if entry.kind is Kind.OTHER), None):
+        elif other := next(
+            (entry for entry in contents if entry.kind in {Kind.VIDEO, Kind.OTHER}), None
+        ):
             reason = f"{folder} holds no pictures, only files like {other.path.name}"
             into.problems.append(Problem(str(folder), f"{reason}; add photos.", folder.name))
         else:

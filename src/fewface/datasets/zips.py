@@ -7,7 +7,15 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from fewface.core.errors import DataError
 from fewface.core.text import natural_order
-from fewface.datasets.entries import Entry, Kind, file_entry, is_clutter, without_twins
+from fewface.datasets.entries import (
+    Entry,
+    Kind,
+    file_entry,
+    is_clutter,
+    is_derived,
+    sniff,
+    without_twins,
+)
 from fewface.datasets.items import MAX_ITEMS, Member
 
 MAX_UNPACKED_BYTES = 32 * 2**30
@@ -31,17 +39,22 @@ def list_zip(path: Path, encoding: str | None) -> list[Entry]:
         name = PurePosixPath(written.lstrip("/"))
         if ".." in name.parts:
             entry = Entry(path / name, Kind.OTHER, "leads out of the zip; zip the folder anew")
-        elif not name.parts or any(map(is_clutter, name.parts)):
+        elif not name.parts or _is_passed_over(name):
             continue
         elif written.endswith("/"):
             entry = Entry(path / name, Kind.FOLDER)
         elif stat.S_ISLNK(info.external_attr >> 16):
             entry = Entry(path / name, Kind.OTHER, "is only a link; zip what it leads to")
         else:
-            entry = file_entry(path / name, partial(archive.open, info))
+            entry = file_entry(path / name, partial(sniff, partial(archive.open, info)))
         entries[entry.path] = entry._replace(member=Member(archive, info))
     ordered = sorted(entries, key=lambda each: [natural_order(part) for part in each.parts])
     return without_twins(entries[each] for each in ordered)
+
+
+def _is_passed_over(name: PurePosixPath) -> bool:
+    steps = [Path(name), *Path(name).parents]
+    return any(is_clutter(step.name) or is_derived(step, step is not steps[0]) for step in steps)
 
 
 def _open(path: Path, encoding: str | None) -> ZipFile:
