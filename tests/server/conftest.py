@@ -15,6 +15,7 @@ from fewface.core.parallel import blas_threads
 from fewface.server import startup
 from fewface.server.app import create_app
 from fewface.server.background_scan import BackgroundScan
+from fewface.server.sites import Sites
 
 TOKEN = "a-token-for-tests"
 
@@ -41,11 +42,12 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def serving(gallery, limits=None, scan=None, **options):
+def serving(gallery, limits=None, scan=None, hosts=(), origins=(), **options):
     people = Recognizer(gallery, jobs=2, **options)
     collection = Collection(people)
     scan = scan and BackgroundScan(collection, [scan])
-    app = create_app(collection, token=TOKEN, host="127.0.0.1", scan=scan, limits=limits)
+    sites = Sites("127.0.0.1", hosts, origins)
+    app = create_app(collection, token=TOKEN, sites=sites, scan=scan, limits=limits)
     server = startup.server_for(app)
     with startup.listen("127.0.0.1", 0) as listener, blas_threads(1), scan or nullcontext():
         address = startup.address_of(listener)

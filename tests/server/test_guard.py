@@ -8,8 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from fewface.server.guard import MAX_BODY, Limits, is_own_host
+from fewface.server.guard import MAX_BODY, Limits
 from fewface.server.routes import recognising
+from fewface.server.sites import Sites
 
 MULTIPART = "multipart/form-data; boundary=x"
 PART = b'--x\r\nContent-Disposition: form-data; name="image"; filename="a"\r\n\r\n'
@@ -101,7 +102,27 @@ def test_other_sites_are_refused_even_with_the_token(server):
     ],
 )
 def test_which_hosts_are_the_servers_own(header, listening_on, own):
-    assert is_own_host(header, listening_on) is own
+    assert Sites(listening_on).is_own(header) is own
+
+
+def test_only_the_allowed_hosts_and_origins_are_added_and_still_need_the_token(serve, gallery):
+    hosts = ["Photos.example", "my_app:8000", "föto.example", "[fd00::1]", "fd00::2"]
+    server = serve(gallery, hosts=hosts, origins=["HTTPS://App.example:443/", "http://[::1]:5173"])
+
+    def get(**headers):
+        return server.client.get("/api/people", headers=headers)
+
+    for host in ["photos.example:8443", "my_app", "xn--fto-sna.example", "[fd00::1]", "[fd00::2]"]:
+        assert get(Host=host, Origin=f"https://{host}").status_code == 200
+    for host in ["app.example", "a.photos.example", "photos.example.org"]:
+        assert "--allow-host" in get(Host=host).json()["error"]
+    for origin in ["https://app.example", "http://[::1]:5173"]:
+        assert get(Origin=origin).headers["Access-Control-Allow-Origin"] == origin
+        assert get(Origin=origin, Authorization="").status_code == 401
+    for origin in ["http://app.example", "https://app.example:444", "https://photos.example"]:
+        refused = get(Origin=origin)
+        assert "--allow-origin" in refused.json()["error"]
+        assert "Access-Control-Allow-Origin" not in refused.headers
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,18 @@ def test_without_the_extra_it_is_named(cli, gallery, monkeypatch):
 
 @pytest.mark.parametrize(
     ("options", "token", "words"),
-    [(["--false-match-rate", 5], "", "rate"), ([], "two words", "FEWFACE_TOKEN")],
+    [
+        (["--false-match-rate", 5], "", "rate"),
+        ([], "two words", "FEWFACE_TOKEN"),
+        *(
+            (["--allow-host", each], "", "one name")
+            for each in ["*", "*.a.org", "", "http://a.org"]
+        ),
+        *(
+            (["--allow-origin", each], "", "one site")
+            for each in ["*", "null", "a.org", "http://a/b"]
+        ),
+    ],
 )
 def test_a_wrong_call_makes_no_gallery(cli, tmp_path, monkeypatch, options, token, words):
     monkeypatch.setenv("FEWFACE_TOKEN", token)

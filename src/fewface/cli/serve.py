@@ -28,6 +28,21 @@ def serve(
         str, typer.Option(help="The address to listen on. By default only this machine gets in.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Also answer under this host name, such as a reverse proxy's. Repeatable.",
+        ),
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ORIGIN",
+            help="Let pages of this site, such as https://photos.example.org, use the API. "
+            "Repeatable.",
+        ),
+    ] = None,
     false_match_rate: options.FalseMatchRate = 0.01,
     expression: options.Expression = None,
     jobs: options.Jobs = None,
@@ -45,8 +60,10 @@ def serve(
     from fewface.server import startup
     from fewface.server.app import create_app
     from fewface.server.background_scan import BackgroundScan
+    from fewface.server.sites import Sites
 
     check_rate(false_match_rate)
+    sites = Sites(host, allow_host or (), allow_origin or ())
     is_new = not GalleryFile(gallery).is_occupied()
     # A gallery's index may know a folder that is missing only because its disk is unplugged.
     if is_new and (missing := [folder for folder in scan or () if not folder.exists()]):
@@ -64,7 +81,7 @@ def serve(
         startup.warm_up(people, gallery)
         collection = Collection(people)
         scanning = BackgroundScan(collection, scan) if scan else None
-        server = startup.server_for(create_app(collection, token=token, host=host, scan=scanning))
+        server = startup.server_for(create_app(collection, token=token, sites=sites, scan=scanning))
         # From here on the library's notices would name people and files. The answers carry them.
         logging.getLogger("fewface").setLevel(logging.ERROR)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from fewface.core.faces import Match
+from fewface.core.faces import Box, Match
 
 NAMED, UNKNOWN = "#087f5b", "#b3541e"
 MAX_CAPTION = 32
@@ -35,8 +35,10 @@ class Annotator:
     ) -> list[tuple[Image.Image, tuple[int, int]]]:
         """What `draw` pastes on a picture of `size`: opaque pieces and their top left corners."""
         lines, captions = [], []
-        for match in matches:
-            x, y, width, height = (round(value * scale) for value in match.box)
+        faces = [(each, Box(*(round(value * scale) for value in each.box))) for each in matches]
+        features = [_features(box) for _, box in faces]
+        for match, box in faces:
+            x, y, width, height = box
             colour = UNKNOWN if match.label is None else NAMED
             thickness = round(max(width / 60, max(size) / 800, 2))
             across = Image.new("RGB", (max(width, 1), thickness), colour)
@@ -45,8 +47,7 @@ class Annotator:
             lines += [(down, (x, y)), (down, (x + width - thickness, y))]
             text_size = round(max(min(width / 6, max(size) / 30), max(size) / 100, 10))
             caption = _written(self._caption(match), text_size, colour)
-            left = max(min(x, size[0] - caption.width), 0)
-            captions.append((caption, (left, min(y + height, size[1] - caption.height))))
+            captions.append((caption, _corner(box, caption.size, size, features)))
         # Captions come last, so that no box is drawn across one.
         return lines + captions
 
@@ -58,6 +59,24 @@ class Annotator:
             if not _legible(label):
                 self.key[self._numbers.setdefault(label, f"#{len(self._numbers) + 1}")] = label
         return "\n".join(self._numbers.get(label, label) for label in labels)
+
+
+def _features(face: Box) -> Box:
+    """The part of a face from the eyebrows to the mouth."""
+    x, y, width, height = face
+    return Box(x + width // 6, y + height // 4, 2 * width // 3, 2 * height // 3)
+
+
+def _corner(
+    face: Box, caption: tuple[int, int], picture: tuple[int, int], features: list[Box]
+) -> tuple[int, int]:
+    """A caption goes below its face, or above it if it hides less of anyone's features there."""
+    left = max(min(face.x, picture[0] - caption[0]), 0)
+    below = min(face.y + face.height, picture[1] - caption[1])
+    above = max(face.y - caption[1], 0)
+    return left, min(
+        below, above, key=lambda top: sum(map(Box(left, top, *caption).shared_area, features))
+    )
 
 
 @lru_cache(maxsize=64)

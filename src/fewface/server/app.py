@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -14,6 +15,7 @@ from fewface.server.background_scan import BackgroundScan
 from fewface.server.failures import explain_failures
 from fewface.server.guard import Guard, Limits
 from fewface.server.routes import changing, listing, recognising, scanned
+from fewface.server.sites import Sites
 
 STATIC = Path(__file__).with_name("static")
 
@@ -25,7 +27,7 @@ def create_app(
     collection: Collection,
     *,
     token: str,
-    host: str,
+    sites: Sites,
     scan: BackgroundScan | None = None,
     limits: Limits | None = None,
 ) -> FastAPI:
@@ -42,7 +44,16 @@ def create_app(
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     limits = limits or Limits(requests=max(32, 4 * people.jobs))
-    app.add_middleware(Guard, token=token, host=host, limits=limits)
+    app.add_middleware(Guard, token=token, sites=sites, limits=limits)
+    if sites.origins:
+        # It lies outside the guard, since a browser asks for permission without the token.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=sorted(sites.origins),
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["Authorization"],
+            expose_headers=["Retry-After"],
+        )
     explain_failures(app)
     app.include_router(recognising.routes(people))
     app.include_router(listing.routes(collection, scan))

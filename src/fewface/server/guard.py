@@ -1,12 +1,10 @@
 """What a request must show before any of its body is read: who sends it, from where, how large."""
 
 import asyncio
-import ipaddress
 import secrets
-import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -14,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fewface.server.failures import refusal
+from fewface.server.sites import Sites
 
 MEGABYTE = 2**20
 MAX_BODY = 64 * MEGABYTE
@@ -53,10 +52,10 @@ class Limits:
 class Guard:
     """ASGI middleware. Its counts need no lock, since only the event loop touches them."""
 
-    def __init__(self, app: ASGIApp, *, token: str, host: str, limits: Limits) -> None:
+    def __init__(self, app: ASGIApp, *, token: str, sites: Sites, limits: Limits) -> None:
         self.app = app
         self.token = token
-        self.host = host
+        self.sites = sites
         self.limits = limits
         self._requests = 0
         self._bytes = 0
@@ -69,7 +68,7 @@ class Guard:
 
         headers = Headers(scope=scope)
         try:
-            self._check_site(headers, reached_at=scope["server"][0])
+            self.sites.check(headers, reached_at=scope["server"][0])
             if scope["path"] in PUBLIC_PATHS or scope["path"].startswith(PUBLIC_FOLDER):
                 return await self.app(scope, receive, send_safely)
             self._check_token(headers)
@@ -77,14 +76,6 @@ class Guard:
                 await self.app(scope, metered, send_safely)
         except HTTPException as error:
             await refusal(error)(scope, receive, send_safely)
-
-    def _check_site(self, headers: Headers, reached_at: str) -> None:
-        """Refuse another site's pages, including one whose name was pointed at this machine."""
-        host = headers.get("host", "").lower()
-        if not (is_own_host(host, self.host) or is_own_host(host, reached_at)):
-            raise HTTPException(403, "That host name is not this server's; use its own address.")
-        if headers.get("origin", f"http://{host}") not in {f"http://{host}", f"https://{host}"}:
-            raise HTTPException(403, "Other sites' pages may not use this server; open its own.")
 
     def _check_token(self, headers: Headers) -> None:
         scheme, _, token = headers.get("authorization", "").partition(" ")
@@ -135,20 +126,6 @@ class Guard:
         finally:
             self._requests -= 1
             self._bytes -= held
-
-
-def is_own_host(header: str, listening_on: str) -> bool:
-    """Whether a Host header means this server. Any port does, since tunnels change it."""
-    name, _, port = header.rpartition(":")
-    name = (name if port.isdigit() else header).removeprefix("[").removesuffix("]")
-    if name in {"localhost", "127.0.0.1", "::1", listening_on.lower()}:
-        return True
-    if listening_on not in {"0.0.0.0", "::"}:
-        return False
-    # Only a name can be pointed here by a stranger, so any address in numbers is safe.
-    with suppress(ValueError):
-        return bool(ipaddress.ip_address(name))
-    return name.removesuffix(".local") == socket.gethostname().lower().removesuffix(".local")
 
 
 def _busy() -> HTTPException:

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.server.page.steps import camera_showing
+from tests.server.page.steps import PROXY_NAME, camera_showing
 
 
 @pytest.fixture
@@ -45,8 +45,10 @@ def pair(orl, tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def filming(launch_browser, pair, tmp_path_factory):
     """The options of `visit` for a browser whose camera sees `pair`."""
-    with closing(launch_browser(*camera_showing(pair, tmp_path_factory.mktemp("film")))) as browser:
+    camera = camera_showing(pair, tmp_path_factory.mktemp("film"))
+    to_loopback = ["--no-proxy-server", f"--host-resolver-rules=MAP {PROXY_NAME} 127.0.0.1"]
+    with closing(launch_browser(*camera, *to_loopback)) as browser:
         yield {"using": browser, "permissions": ["camera"]}

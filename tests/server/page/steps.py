@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+PROXY_NAME = "photos.example.org"
 PHONE = {"viewport": {"width": 340, "height": 640}, "is_mobile": True, "has_touch": True}
 
 

@@ -8,6 +8,8 @@ import { pause } from "./dom.js";
 
 const TRIES_WHILE_BUSY = 6;
 const LASTING_STATUSES = [404, 409, 412, 413, 422];
+/** What a proxy says when the server behind it is away. */
+const FROM_A_PROXY = [502, 504];
 // The server's own sentences for these speak to programmers.
 const PLAINER = {
   401: "This page is locked again; open the address that fewface printed.",
@@ -44,6 +46,7 @@ async function request(method, path, fields, { signal, expect } = {}) {
     const response = await fetch(address, { method, headers, body, signal }).catch(noAnswer);
     const isPicture = response.headers.get("Content-Type")?.startsWith("image/");
     if (response.ok) return (isPicture ? response.blob() : response.json()).catch(noAnswer);
+    if (FROM_A_PROXY.includes(response.status)) noAnswer();
     if (response.status !== 503 || tries === TRIES_WHILE_BUSY) {
       throw failure(response.status, await response.json().catch(() => ({})));
     }
