@@ -11,7 +11,7 @@ from fewface.datasets.folders import pictures_in, walk
 from fewface.datasets.items import Dataset, Item, Problem
 from fewface.datasets.layouts import label_pictures
 from fewface.datasets.lists import read_list
-from fewface.datasets.tables import SPREADSHEET_SUFFIXES
+from fewface.datasets.spreadsheets import SPREADSHEET_SUFFIXES
 from fewface.datasets.zips import is_zip, list_zip
 from fewface.images import formats
 

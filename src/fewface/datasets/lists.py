@@ -8,7 +8,7 @@ import numpy as np
 
 from fewface.core.errors import DataError
 from fewface.datasets.items import MAX_ITEMS, Dataset, Item, Problem
-from fewface.datasets.tables import read_rows
+from fewface.datasets.spreadsheets import read_rows
 
 _FER_LABELS = dict(enumerate(["angry", "disgust", "fear", "happy", "sad", "surprise", "neutral"]))
 

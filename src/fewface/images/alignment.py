@@ -5,13 +5,10 @@ Points are complex numbers here, so that a similarity is z ↦ factor · z + shi
 
 import cmath
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from PIL import Image, ImageOps
-
-if TYPE_CHECKING:
-    from fewface.images.picture import Picture
 
 FACE_SIDE = 112
 MARGIN = 24
@@ -65,6 +62,12 @@ class Transform(NamedTuple):
         return Transform(other.factor * self.factor, other.factor * self.shift + other.shift)
 
 
+class Cuttable(Protocol):
+    """A picture that cuts its own crops, so that it need decode no more than they show."""
+
+    def cut(self, to_image: Transform, size: tuple[int, int]) -> Image.Image: ...
+
+
 def cut(
     image: Image.Image, to_image: Transform, size: tuple[int, int], *, rough: bool = False
 ) -> Image.Image:
@@ -92,7 +95,7 @@ def cut(
 
 
 def align(
-    image: "Image.Image | Picture", landmarks: np.ndarray, *, margin: bool = False
+    image: Image.Image | Cuttable, landmarks: np.ndarray, *, margin: bool = False
 ) -> Image.Image:
     """The face upright on the template. No encoder sees its margin, which is black unless asked."""
     if margin:
@@ -101,9 +104,9 @@ def align(
 
 
 def align_to(
-    image: "Image.Image | Picture", landmarks: np.ndarray, target: np.ndarray, size: tuple[int, int]
+    image: Image.Image | Cuttable, landmarks: np.ndarray, target: np.ndarray, size: tuple[int, int]
 ) -> Image.Image:
-    """The crop in which `landmarks` lie on `target`. A Picture decodes no more than that needs."""
+    """The crop in which `landmarks` lie on `target`."""
     to_image = Transform.between(landmarks, target).inverse
     if isinstance(image, Image.Image):
         return cut(image, to_image, size)

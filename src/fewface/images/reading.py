@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from fewface.core.errors import PictureError
-from fewface.images import formats, levels, metadata, tiff
+from fewface.images import formats, levels, metadata
 from fewface.images.picture import LazyPicture
 from fewface.images.picture import Picture as Picture
 
@@ -63,8 +63,6 @@ def read_xmp(path: Path) -> bytes | None:
         format_name = _recognise(file)
         if format_name in {"JPEG", "PNG"}:
             return metadata.find_xmp(_content(file), format_name)
-        if format_name == "TIFF":
-            return tiff.Page(file).xmp
         return formats.open_as(format_name, file).info.get("xmp") or None
 
 
@@ -118,9 +116,12 @@ def _recognise(file: IO[bytes]) -> str:
 def _read(file: IO[bytes]) -> Picture:
     format_name = _recognise(file)
     if format_name == "TIFF":
+        # tifffile is slow to import.
+        from fewface.images import tiff
+
         page = tiff.Page(file)
         with _decoding(page.size):
-            return _as_picture(page.decode(), page.orientation)
+            return _as_turned(page.decode(), page.orientation)
     try:
         return _decode(format_name, file)
     except PictureError:
@@ -146,10 +147,7 @@ def _decode(format_name: str, file: IO[bytes], exif: bytes = b"") -> Picture:
         image.load()
         if format_name != "HEIF":
             return _as_picture(image, metadata.read_orientation(image))
-        # This decoder has turned the pixels already.
-        picture = _as_picture(image, 1)
-        picture.orientation = metadata.as_orientation(image.info.get("original_orientation"))
-        return picture
+        return _as_turned(image, metadata.as_orientation(image.info.get("original_orientation")))
 
 
 def _decode_jpeg(image: Image.Image, file: IO[bytes]) -> Picture:
@@ -190,6 +188,13 @@ def _as_picture(image: Image.Image, orientation: int) -> Picture:
     if (factor := max(size) // WORKING_SIDE) > 1:
         image = image.reduce(factor)
     return Picture(metadata.upright(image, orientation), size, orientation)
+
+
+def _as_turned(image: Image.Image, orientation: int) -> Picture:
+    """For a decoder that has applied the orientation already."""
+    picture = _as_picture(image, 1)
+    picture.orientation = orientation
+    return picture
 
 
 def _decoding(size: tuple[int, int]) -> AbstractContextManager[object]:
