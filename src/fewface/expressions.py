@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,15 +13,28 @@ from fewface.core.faces import Box, Candidate, Decision, Detection, Face, Match
 from fewface.detection.cascade import Cascade
 from fewface.detection.detections import Detector
 from fewface.detection.yunet import YuNet
+from fewface.encoders.base import sharpness
 from fewface.encoders.expression_network import LABELS, run_network, usual_landmarks
 from fewface.gallery import Gallery
 from fewface.images.alignment import FACE_SIDE, TEMPLATE, align_to
 from fewface.images.reading import Picture
 from fewface.matching import Scores
+from fewface.matching.expression import decide_expression
 from fewface.pipeline.planning import EXPRESSION_CROPS
 from fewface.runtime import weights
 
 BUILTIN = "builtin"
+
+
+class Reading(NamedTuple):
+    """What a reader sees in one face. The mean of several, field by field, is a reading too."""
+
+    ranking: np.ndarray
+    reported: np.ndarray
+    """Both as in `Scores`, with an entry for each label."""
+    quality: float = 1
+    faceless: float = 0
+    """The probability that there is no face at all."""
 
 
 class ExpressionReader(Protocol):
@@ -33,10 +46,10 @@ class ExpressionReader(Protocol):
     @property
     def labels(self) -> Sequence[str]: ...
 
-    def score(self, picture: Picture, face: Face) -> Scores | None:
-        """One face's row of scores, or None if the reader sees no face there."""
+    def score(self, picture: Picture, face: Face) -> Reading | None:
+        """None if the reader sees no face there."""
 
-    def decide(self, scores: Scores) -> Decision: ...
+    def decide(self, reading: Reading) -> Decision: ...
 
 
 class BuiltinExpressions:
@@ -45,16 +58,16 @@ class BuiltinExpressions:
     path: Path | None = None
     labels: Sequence[str] = LABELS
 
-    def score(self, picture: Picture, face: Face) -> Scores:
+    def score(self, picture: Picture, face: Face) -> Reading:
         # The face is cut again, since its own crop may be framed for another encoder.
         square = align_to(picture, self._landmarks(picture, face), TEMPLATE, (FACE_SIDE,) * 2)
         probabilities = run_network(np.asarray(square.convert("RGB"))).scores
-        return Scores(probabilities, probabilities)
+        return Reading(probabilities, probabilities, sharpness(square.convert("L")))
 
-    def decide(self, scores: Scores) -> Decision:
-        order = np.argsort(-scores.ranking, kind="stable")
-        candidates = tuple(Candidate(LABELS[at], float(scores.reported[at])) for at in order)
-        return Decision(*candidates[0], None, candidates)
+    def decide(self, reading: Reading) -> Decision:
+        order = np.argsort(-reading.ranking, kind="stable")
+        candidates = tuple(Candidate(LABELS[at], float(reading.reported[at])) for at in order)
+        return decide_expression(candidates, reading.quality, reading.faceless)
 
     def _landmarks(self, picture: Picture, face: Face) -> np.ndarray:
         if face.landmarks is not None:
@@ -83,14 +96,16 @@ class GalleryExpressions:
     def labels(self) -> Sequence[str]:
         return self._gallery.labels
 
-    def score(self, picture: Picture, face: Face) -> Scores | None:
+    def score(self, picture: Picture, face: Face) -> Reading | None:
         snapshot = self._gallery.snapshot()
         if (own := snapshot.pipeline.face_again(picture, face)) is None:
             return None
-        return Scores(*(rows[0] for rows in snapshot.matcher.score(own.vector[None])))
+        ranking, reported = snapshot.matcher.score(own.vector[None])
+        return Reading(ranking[0], reported[0], own.quality)
 
-    def decide(self, scores: Scores) -> Decision:
-        return self._gallery.snapshot().matcher.decide(scores, 1, None)
+    def decide(self, reading: Reading) -> Decision:
+        scores = Scores(reading.ranking, reading.reported)
+        return self._gallery.snapshot().matcher.decide(scores, reading.quality, None)
 
 
 def open_expressions(source: str | os.PathLike[str]) -> ExpressionReader:
@@ -109,6 +124,6 @@ def thumbnail_face(picture: Picture) -> list[Detection]:
 
 
 def expression_of(reader: ExpressionReader | None, picture: Picture, face: Face) -> Match | None:
-    if reader is None or (scores := reader.score(picture, face)) is None:
+    if reader is None or (reading := reader.score(picture, face)) is None:
         return None
-    return reader.decide(scores).about(face)
+    return reader.decide(reading).about(face)

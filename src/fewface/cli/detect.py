@@ -53,7 +53,7 @@ def detect(
     numbers = rows.number_column("score", 3), rows.number_column("quality", 2)
     printer = rows.RowPrinter(
         output_format,
-        csv + ["expression"] * added + vector_columns,
+        csv + ["expression"] * added + vector_columns + [*rows.EXPRESSION_COLUMNS] * added,
         [file_column(inputs), box, *numbers] + [rows.EXPRESSION] * added,
     )
     errors = [error for error in print_faces(inputs, work, printer, BLANK, jobs) if error]

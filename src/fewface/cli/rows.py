@@ -12,6 +12,7 @@ from fewface.core.faces import REASONS
 Record: TypeAlias = dict[str, Any]
 
 BOX_COLUMNS = ("x", "y", "width", "height")
+EXPRESSION_COLUMNS = ("expression_score", "expression_unsure")
 MAX_WIDTH = 60
 
 
@@ -30,7 +31,17 @@ def status_of(record: Record) -> str:
 
 
 def label_column(labels: Sequence[str]) -> Column:
-    return Column("Label", lambda r: r["label"] or status_of(r), [*labels[:1000], "(unknown)"])
+    examples = [*(f"{label}?" for label in labels[:1000]), "(unknown)"]
+    return Column("Label", lambda r: _marked(r) if r["label"] else status_of(r), examples)
+
+
+def _marked(record: Record) -> str:
+    return record["label"] + ("?" if record.get("unsure") else "")
+
+
+def _expression(record: Record) -> str | None:
+    found = record.get("expression")
+    return found and f"{_marked(found)} {found['score']:.2f}"
 
 
 def number_column(key: str, digits: int) -> Column:
@@ -41,7 +52,7 @@ def number_column(key: str, digits: int) -> Column:
 
 
 BOX = Column("Box", lambda r: r["box"] and "{},{} {}×{}".format(*r["box"]), ["0000,0000 000×000"])
-EXPRESSION = Column("Expression", lambda record: record.get("expression", {}).get("label"))
+EXPRESSION = Column("Expression", _expression, ["surprise? 0.00"])
 REASON = Column("Reason", lambda record: REASONS.get(record["reason"]))
 
 
@@ -62,7 +73,9 @@ class RowPrinter:
             printing.print_json(record)
         elif self._format == Rows.csv:
             cells = record | dict(zip(BOX_COLUMNS, record.get("box") or (), strict=False))
-            cells["expression"] = EXPRESSION.cell(record)
+            expression = record.get("expression", {})
+            cells |= {f"expression_{key}": value for key, value in expression.items()}
+            cells["expression"] = expression.get("label")
             printing.print_csv_row(map(cells.get, self._csv))
         else:
             shown = (column.cell(record) for column in self._table)

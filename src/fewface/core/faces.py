@@ -13,12 +13,15 @@ Landmarks: TypeAlias = tuple[tuple[float, float], ...]
 """Five (x, y) points: the eyes, the nose and the mouth's corners, left before right."""
 
 STRANGER, LOOK_ALIKE, POOR_QUALITY = "stranger", "look_alike", "poor_quality"
+LOW_SCORE, NO_FACE = "low_score", "no_face"
 REASONS = {
     STRANGER: "nobody we know",
     LOOK_ALIKE: "alike, but not enough",
     POOR_QUALITY: "too poor to tell",
+    LOW_SCORE: "no label stands out",
+    NO_FACE: "probably not a face",
 }
-"""Why a face is unknown: the values of `Match.reason`, and each in words."""
+"""Why a face is unknown, or an expression unsure: the values of `Match.reason`, and each in words."""
 
 
 class Box(NamedTuple):
@@ -99,6 +102,7 @@ class Decision(NamedTuple):
     threshold: float | None
     candidates: tuple[Candidate, ...]
     reason: str | None = None
+    unsure: bool | None = None
 
     def about(self, face: Face) -> Match:
         return Match(**self._asdict(), box=face.box, landmarks=face.landmarks, quality=face.quality)
@@ -126,7 +130,15 @@ class Match:
     quality: float = 1.0
     """How recognisable the face is, from 0 to 1."""
     reason: str | None = None
-    """Why the face is unknown: "stranger", "look_alike" or "poor_quality"."""
+    """Why the face is unknown: "stranger", "look_alike" or "poor_quality". Or why an expression is
+    unsure: "low_score", "poor_quality" or "no_face"."""
+    unsure: bool | None = None
+    """Whether an expression's label is in doubt. None for a person, who is unknown if in doubt."""
+
+    @property
+    def caption(self) -> str:
+        """The label as a drawing shows it."""
+        return (self.label or "unknown") + ("?" if self.unsure else "")
 
     @property
     def status(self) -> str:
@@ -137,6 +149,7 @@ class Match:
         return {
             "status": self.status,
             "label": self.label,
+            **({} if self.unsure is None else {"unsure": self.unsure}),
             "reason": self.reason,
             "score": round(self.score, 4),
             "threshold": None if self.threshold is None else round(self.threshold, 4),
@@ -156,8 +169,8 @@ def _place(face: Face | Match) -> dict[str, Any]:
 def _expression(face: Face | Match) -> dict[str, Any]:
     if face.expression is None:
         return {}
-    fields = face.expression.to_dict()
-    return {"expression": {key: fields[key] for key in ("label", "score", "candidates")}}
+    fields, keys = face.expression.to_dict(), ("label", "score", "unsure", "reason", "candidates")
+    return {"expression": {key: fields.get(key) for key in keys}}
 
 
 class _Verdict(NamedTuple):

@@ -5,11 +5,28 @@ from collections.abc import Mapping
 import numpy as np
 
 from fewface.core.errors import GalleryError
-from fewface.core.faces import Decision
+from fewface.core.faces import LOW_SCORE, NO_FACE, POOR_QUALITY, Candidate, Decision
 from fewface.matching.matcher import Matcher, Scores, stored_number
 
 # This many training faces are enough to show how far a face's scores usually spread.
 SPREAD_SAMPLES = 1000
+# Under this score, the built-in model's label is wrong more often than right.
+LEAST_SCORE = 0.6
+# The `sharpness` under which a face is too blurred or too small to read.
+LEAST_QUALITY = 0.3
+
+
+def decide_expression(
+    candidates: tuple[Candidate, ...], quality: float, faceless: float = 0
+) -> Decision:
+    """The first candidate, with the gravest reason to doubt it, if there is one."""
+    doubts = {
+        NO_FACE: faceless > 0.5,
+        POOR_QUALITY: quality < LEAST_QUALITY,
+        LOW_SCORE: candidates[0].score < LEAST_SCORE,
+    }
+    reason = next((reason for reason, applies in doubts.items() if applies), None)
+    return Decision(*candidates[0], None, candidates, reason, unsure=reason is not None)
 
 
 class ExpressionMatcher(Matcher):
@@ -25,8 +42,7 @@ class ExpressionMatcher(Matcher):
         return Scores(ranking, shares / shares.sum(axis=1, keepdims=True))
 
     def decide(self, scores: Scores, quality: float = 1, rate: float | None = None) -> Decision:
-        candidates = self._candidates(scores, len(self.faces.labels))
-        return Decision(*candidates[0], None, candidates)
+        return decide_expression(self._candidates(scores, len(self.faces.labels)), quality)
 
     def _calibrate(self, stored: Mapping[str, np.ndarray]) -> None:
         views, spread = self.faces.views, stored_number(stored, "spread")

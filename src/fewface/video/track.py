@@ -7,8 +7,7 @@ import numpy as np
 
 from fewface.core.faces import Decision, Face
 from fewface.core.vectors import unit
-from fewface.expressions import ExpressionReader
-from fewface.matching import Scores
+from fewface.expressions import ExpressionReader, Reading
 from fewface.pipeline.face_pipeline import box_in_original
 from fewface.video.following import Observation
 from fewface.video.frames import Frame
@@ -56,7 +55,7 @@ class Expressions:
         ranking = shares.copy()
         if not final:
             ranking[self._shown] = math.inf
-        return self._reader.decide(Scores(ranking, shares))
+        return self._reader.decide(Reading(ranking, shares))
 
 
 @dataclass(eq=False)
