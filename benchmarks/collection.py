@@ -21,10 +21,11 @@ from PIL import Image
 
 from fewface.collection import Collection, open_or_create
 from fewface.collection.grouping import group_faces
+from fewface.collection.guessing import read_faces
+from fewface.collection.index_file import IndexFile
 from fewface.core.parallel import count_jobs
 from fewface.core.vectors import unit
 from fewface.encoders.sface import SFace
-from fewface.gallery.index import IndexFile, read_faces
 
 PHOTOS_EACH = 20
 MANY_FACES = 100_000

@@ -5,8 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from fewface.collection import following as people
+from fewface.collection.guessing import name_faces
 from fewface.gallery import snapshot
-from fewface.gallery.index import name_faces, people
 from tests.collection.album import found, group_of, members, photo_of, photos_of
 
 

@@ -14,9 +14,10 @@ from PIL import Image
 
 from fewface import Recognizer
 from fewface.collection import Collection, copy_photos, scanning, survey
+from fewface.collection.guessing import name_faces, read_faces
+from fewface.collection.index_file import IndexFile
 from fewface.core.errors import DataError, GalleryError, NotEnrolledError
 from fewface.core.vectors import unit
-from fewface.gallery.index import IndexFile, name_faces, read_faces
 from tests.collection.album import found, group_of, members, photo_of, photos_of
 
 

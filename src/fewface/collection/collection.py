@@ -11,6 +11,7 @@ import numpy as np
 from fewface.collection import corrections, scanning, survey, tags
 from fewface.collection.enrolling import enroll_faces, worth_learning
 from fewface.collection.grouping import group_new_faces
+from fewface.collection.index_file import IndexFile, revision_of
 from fewface.collection.scanning import ScanReport
 from fewface.collection.tags import TagReport
 from fewface.collection.view import Group, Hit, IndexedFace, View, rules_of
@@ -18,8 +19,6 @@ from fewface.core.errors import DataError, NotEnrolledError, PictureError, Usage
 from fewface.core.parallel import Progress
 from fewface.gallery import Enrolment
 from fewface.gallery.file import GalleryFile
-from fewface.gallery.index import IndexFile
-from fewface.gallery.index.file import revision_of
 from fewface.images.reading import PictureSource, describe, read_picture
 from fewface.recognizer import PathLike, Recognizer
 from fewface.runtime import weights

@@ -1,9 +1,9 @@
 """What the user says about faces and groups. It is kept in the index, and outlasts scans."""
 
+from fewface.collection.index_file import IndexFile
 from fewface.collection.view import View
 from fewface.core.errors import NotEnrolledError
 from fewface.core.text import label_key
-from fewface.gallery.index import IndexFile
 
 
 def take_out(index: IndexFile, view: View, face: int) -> None:

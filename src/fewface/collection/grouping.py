@@ -9,13 +9,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from fewface.collection.guessing import read_faces
+from fewface.collection.index_file import IndexFile, revision_of
 from fewface.collection.linkage import BLOCK, link
 from fewface.core.parallel import blas_threads
 from fewface.core.vectors import unit
 from fewface.encoders.base import Encoder
 from fewface.encoders.grouping import Grouping
-from fewface.gallery.index import IndexFile, read_faces
-from fewface.gallery.index.file import revision_of
 
 # Faces this alike are shots of one burst, or copies, and together count as one face.
 BURST = 0.9

@@ -18,12 +18,11 @@ from typing import NamedTuple
 from PIL import Image
 
 from fewface.collection import survey
+from fewface.collection.index_file import IndexFile, drop_unused, file_key
 from fewface.collection.survey import File
 from fewface.core.faces import Box
 from fewface.core.parallel import Progress, ordered_map
 from fewface.datasets import Item, Problem
-from fewface.gallery.index import IndexFile
-from fewface.gallery.index.file import drop_unused, file_key
 from fewface.images.metadata import bare_file
 from fewface.images.reading import Picture
 from fewface.pipeline import FacePipeline

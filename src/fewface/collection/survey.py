@@ -12,10 +12,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from fewface.collection.index_file import file_key
 from fewface.datasets import Problem
 from fewface.datasets.entries import IN_THE_CLOUD, Entry, Kind
 from fewface.datasets.folders import entry_at, sniff_file, walk
-from fewface.gallery.index.file import file_key
 
 # A subfolder that is suddenly empty, and held this many photos, is taken for a mount point.
 MANY_PHOTOS = 3

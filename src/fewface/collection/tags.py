@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fewface.collection.index_file import IndexFile, clear_emptied
 from fewface.collection.regions import Area, Layout
 from fewface.collection.survey import stamp_of
 from fewface.collection.view import View
@@ -20,8 +21,6 @@ from fewface.core.files import replacing
 from fewface.core.parallel import Progress
 from fewface.core.text import MAX_LABEL_LENGTH, check_person_name, label_key
 from fewface.datasets import Problem
-from fewface.gallery.index import IndexFile
-from fewface.gallery.index.file import clear_emptied
 from fewface.images.reading import read_xmp
 
 # Sidecars with a long history of edits reach a few megabytes.

@@ -13,14 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fewface.collection.grouping import ESTABLISHED
+from fewface.collection.guessing import NamedFaces, name_faces, read_faces
+from fewface.collection.index_file import revision_of
 from fewface.collection.regions import Layout
 from fewface.core.errors import NotEnrolledError, UsageError
 from fewface.core.faces import Box
 from fewface.core.text import label_key, natural_order
 from fewface.encoders.grouping import Grouping
 from fewface.gallery import Snapshot
-from fewface.gallery.index import NamedFaces, name_faces, read_faces
-from fewface.gallery.index.file import revision_of
 from fewface.methods.recipe import Recipe
 
 # A person's group is listed again only if this share of its good faces lack their name. Fewer

@@ -35,6 +35,14 @@ class StaleError(GalleryError):
     """A gallery has changed since the revision on which a change was decided."""
 
 
+class UnfinishedError(GalleryError):
+    """A person is forgotten, but some files still hold a trace. `problems` has a sentence each."""
+
+    def __init__(self, message: str, problems: Collection[str] = ()) -> None:
+        super().__init__(message)
+        self.problems = list(problems)
+
+
 class WeightsError(FewfaceError):
     """A network's weights or another download cannot be had, or fail their hash."""
 

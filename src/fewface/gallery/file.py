@@ -11,22 +11,19 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import ClassVar
 
 from fewface.core.errors import GalleryError
-from fewface.core.files import make_private, replacing
-from fewface.gallery.database import code_of, connect, patiently, pragma, schema_of
+from fewface.core.files import replacing
+from fewface.gallery.database import Database, UnusableError, connect, patiently, pragma, schema_of
 from fewface.gallery.format_1 import Format1Tables
-from fewface.gallery.tables import DamageError, Tables
+from fewface.gallery.tables import Tables
 
-APPLICATION_ID = b"FewF"
-# Where an SQLite file's header holds it.
+# Where an SQLite file's header holds its application id.
 APPLICATION_ID_AT = 68
 FORMATS = {kind.format: kind for kind in (Format1Tables, Tables)}
 # Some file systems record times in steps of two seconds.
 CLOCK_TICK = 2.5
-# A writer shuts readers out once it starts to write to the file. Holding up to 256 MiB of pages
-# back until the commit lets them read during a fit.
-SPILL_PAGES = 2**16
 
 
 def is_gallery(path: Path) -> bool:
@@ -38,14 +35,16 @@ def is_gallery(path: Path) -> bool:
     return path.suffix == ".fewface"
 
 
-class UnusableError(GalleryError):
-    """The file's contents are at fault, rather than its lock, its permissions or the disk."""
+class GalleryFile(Database):
+    noun = "gallery"
+    application_id = b"FewF"
+    formats: ClassVar = {number: kind.definitions() for number, kind in FORMATS.items()}
+    if_absent = "make one with `fewface train`"
+    if_foreign = "give a file made by `fewface train`"
+    if_damaged = "restore a backup, or train again with --force"
 
-
-class GalleryFile:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.name = os.fspath(path)
-        self.path = Path(path).absolute()
+        super().__init__(Path(path).absolute(), os.fspath(path))
 
     def stamp(self) -> tuple[int, ...] | None:
         """A mark that any later change will alter, or None while the file is too fresh for that."""
@@ -58,18 +57,16 @@ class GalleryFile:
     @contextmanager
     def reading(self) -> Iterator[Tables]:
         """One consistent state of the gallery."""
-        with self._connection() as connection:
-            connection.execute("BEGIN")
+        with self.transaction() as connection:
             yield self._tables(connection)
 
     @contextmanager
     def editing(self, *, erasing: bool = False) -> Iterator[Tables]:
         """The gallery in today's format, locked against other writers. An error undoes it all."""
-        with self._connection() as connection:
-            patiently(connection, "BEGIN IMMEDIATE")
-            connection.execute(f"PRAGMA cache_spill = {SPILL_PAGES}")
+        with self.transaction(writing=True) as connection:
             yield self._tables(connection).upgraded()
-            _commit(connection, erasing)
+        if erasing:
+            self.compact()
 
     @contextmanager
     def creating(self, *, force: bool) -> Iterator[Tables]:
@@ -84,9 +81,7 @@ class GalleryFile:
                     yield tables
                 return
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            if not self.path.exists():
-                self.path.touch(0o600)
-            make_private(self.path)
+            self.touch()
             with self._emptied(force) as tables:
                 yield tables
         except OSError as error:
@@ -99,17 +94,16 @@ class GalleryFile:
 
     @contextmanager
     def _emptied(self, force: bool) -> Iterator[Tables]:
-        with self._connection() as connection:
-            patiently(connection, "BEGIN IMMEDIATE")
+        with self.transaction(writing=True) as connection:
             present = schema_of(connection)
             if present and not force:
                 raise self._exists()
             for table, definition in Tables.schema.items():
                 connection.execute(f"DELETE FROM {table}" if definition in present else definition)
-            connection.execute(f"PRAGMA application_id = {int.from_bytes(APPLICATION_ID)}")
-            connection.execute(f"PRAGMA user_version = {Tables.format}")
+            self.mark(connection)
             yield Tables(connection)
-            _commit(connection, erasing=bool(present))
+        if present:
+            self.compact()
 
     def check_can_create(self, *, force: bool) -> None:
         if self.path.exists() and not self.path.is_file():
@@ -129,7 +123,7 @@ class GalleryFile:
         """A first `train` that was killed leaves a file that SQLite rolls back to nothing."""
         if not self.path.exists():
             return False
-        with suppress(GalleryError), self._connection() as connection:
+        with suppress(GalleryError), self.connection() as connection:
             patiently(connection, "PRAGMA schema_version")
         return self.path.stat().st_size > 0
 
@@ -139,7 +133,7 @@ class GalleryFile:
             return True
         with self.path.open("rb") as file:
             file.seek(APPLICATION_ID_AT)
-            return file.read(len(APPLICATION_ID)) == APPLICATION_ID
+            return file.read(len(self.application_id)) == self.application_id
 
     def _is_sound(self) -> bool:
         """Whether the file can be rewritten in place. One that is only busy or locked can."""
@@ -148,68 +142,11 @@ class GalleryFile:
             return True
         return False
 
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        if not self.path.is_file():
-            raise GalleryError(f"There is no gallery {self.name}; make one with `fewface train`.")
-        try:
-            with closing(connect(self.path)) as connection:
-                yield connection
-        except (sqlite3.Error, DamageError, UnicodeDecodeError) as error:
-            raise self._explain(error) from error
-
     def _tables(self, connection: sqlite3.Connection) -> Tables:
-        if pragma(connection, "application_id") != int.from_bytes(APPLICATION_ID):
-            raise self._foreign()
-        if (version := pragma(connection, "user_version")) > Tables.format:
-            raise UnusableError(
-                f"{self.name} has format {version}, from a newer fewface; upgrade fewface."
-            )
-        # With no views, triggers or expressions of its own, the file cannot make SQLite act.
-        if version not in FORMATS or schema_of(connection) != FORMATS[version].definitions():
-            raise DamageError("its tables are not fewface's")
-        return FORMATS[version](connection)
-
-    def _explain(self, error: Exception) -> GalleryError:
-        code = code_of(error)
-        if code in {None, sqlite3.SQLITE_CORRUPT}:
-            return UnusableError(
-                f"{self.name} is damaged ({error}); restore a backup, or train again with --force."
-            )
-        if code == sqlite3.SQLITE_NOTADB:
-            return self._foreign()
-        if code == sqlite3.SQLITE_BUSY:
-            return GalleryError(f"{self.name} stays locked by another program; close that first.")
-        if code == sqlite3.SQLITE_CANTOPEN:
-            return GalleryError(f"Cannot open {self.name}; check its and its folder's permissions.")
-        if code in {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY}:
-            return self._cannot_write(str(error))
-        if code == sqlite3.SQLITE_TOOBIG:
-            return GalleryError(f"The model is too large for {self.name}; use the method sface.")
-        return GalleryError(f"Cannot use {self.name} ({error}); try a copy on a local disk.")
-
-    def _foreign(self) -> GalleryError:
-        return UnusableError(
-            f"{self.name} is not a fewface gallery; give a file made by `fewface train`."
-        )
+        return FORMATS[self.format_of(connection)](connection)
 
     def _exists(self) -> GalleryError:
         return GalleryError(
             f"{self.name} already exists; add to it with `fewface enroll`, "
             "or replace it with --force."
         )
-
-    def _cannot_write(self, cause: str | None) -> GalleryError:
-        return GalleryError(
-            f"Cannot write {self.name} ({cause}); check the disk's free space and the permissions."
-        )
-
-
-def _commit(connection: sqlite3.Connection, erasing: bool) -> None:
-    patiently(connection, "COMMIT")
-    if erasing:
-        # Deleted rows are already zeroed. This drops copies left in pages that once held them,
-        # and the change stands even if there is no room for it.
-        with suppress(sqlite3.OperationalError):
-            connection.execute("PRAGMA cache_spill = 1")
-            patiently(connection, "VACUUM")

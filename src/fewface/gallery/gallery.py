@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +26,7 @@ from fewface.gallery.audit import find_suspects
 from fewface.gallery.doubts import Doubt, doubts_about
 from fewface.gallery.enrolment import Enrolment, Sample, samples_of
 from fewface.gallery.file import GalleryFile
-from fewface.gallery.index import IndexFile
-from fewface.gallery.index.people import erase_person, keep_only_names, rename_person
+from fewface.gallery.follower import follower_of
 from fewface.gallery.snapshot import Snapshot
 from fewface.gallery.tables import Photo, Tables
 from fewface.gallery.traces import without_traces
@@ -124,16 +124,23 @@ class Gallery:
         return self.add(snapshot.recipe, samples, skipped, expect)
 
     def add(
-        self, recipe: Recipe, samples: list[Sample], skipped: list[Problem], expect: str | None
+        self,
+        recipe: Recipe,
+        samples: list[Sample],
+        skipped: list[Problem],
+        expect: str | None,
+        withdrawn: Sequence[Photo] = (),
     ) -> Enrolment:
         """Store faces that `recipe` encoded, under any names, with one fit.
 
         One face has one name, so a face that is stored under another is moved to its new one.
+        The `withdrawn` photos are taken out first, which makes nobody forgotten.
         """
         with self._editing(expect) as tables:
             snapshot, moved, ids = self._current(tables), [], []
             if snapshot.recipe != recipe:
                 raise GalleryError(f"{self.file.name} was trained anew meanwhile; enrol again.")
+            tables.remove(withdrawn)
             copies = snapshot.copies_of([sample.face.views[0] for sample in samples])
             for sample, stored in zip(samples, copies, strict=True):
                 label = self._name_to_give(tables, sample.label)
@@ -142,8 +149,10 @@ class Gallery:
                         tables.move(photo, label)
                         moved.append(photo)
                 ids.append(sample._replace(label=label).store(tables))
-            if moved or any(ids):
+            if moved or withdrawn or any(ids):
                 self._refit(tables)
+                given = [(sample.label, sample.face.views[0]) for sample in samples]
+                self._follow(tables, snapshot, given, moved)
         for photo in moved:
             log.warning(
                 "%s was enrolled as %s; it has the new name now.", photo.source, photo.label
@@ -164,24 +173,30 @@ class Gallery:
 
     def forget(self, name: str, *, expect: str | None = None) -> int:
         """Erase a person and all that was learnt from them. Returns how many photos went."""
+        index = follower_of(self.path)
         with self._editing(expect, erasing=True) as tables:
             photos, key = [], label_key(name)
             if tables.recipe().task == "expression":
                 # Its labels are expressions. The name means a subject, or failing that a label.
                 photos = [photo for photo in tables.photos() if photo.subject == key]
-            photos = photos or self._photos_of(tables, name)
-            if IndexFile(self.path).exists:
-                # The index goes first, since only the gallery can tell which faces are theirs.
-                erase_person(self.path, self._current(tables).matcher, name)
+            if not photos and (tables.photos(name) or not index.remembers(name)):
+                photos = self._photos_of(tables, name)
+            # The index goes first, since only the gallery can tell which faces are theirs.
+            index.erase(partial(self._current, tables), name)
             self._erase(tables, photos, name)
+        index.finish_erasing()
         return len(photos)
 
     def remove(self, photo: int, *, expect: str | None = None) -> None:
-        """Erase one photo, by its id in `photos`. A person's last photo takes their name along."""
+        """Erase one photo, by its id in `photos`. Erasing a person's last photo forgets them."""
+        index = follower_of(self.path)
         with self._editing(expect, erasing=True) as tables:
             found = self._photo(tables, photo)
-            is_last = len(tables.photos(found.label)) == 1
+            if is_last := len(tables.photos(found.label)) == 1:
+                index.erase(partial(self._current, tables), found.label)
             self._erase(tables, [found], found.label if is_last else None)
+        if is_last:
+            index.finish_erasing()
 
     def move(self, photos: Iterable[int], name: str, *, expect: str | None = None) -> str:
         """Give photos, by their ids, to a new or known person. Returns the name as it is stored."""
@@ -201,13 +216,13 @@ class Gallery:
                 label = check_person_name(new_name)
                 tables.respell(name, label)
                 tables.seal_labels()
+                follower_of(self.path).rename(name, label)
             elif merge:
                 label = self._move(tables, photos, new_name)
             else:
                 raise NameTakenError(
                     f"{new_name} is enrolled already; if they are one person, merge the two."
                 )
-        rename_person(self.path, name, label)
         return label
 
     def dismiss(
@@ -246,25 +261,38 @@ class Gallery:
 
     def _erase(self, tables: Tables, photos: list[Photo], name: str | None) -> None:
         tables.remove(photos)
-        if name:
-            self._erase_name(tables, name)
+        for photo in without_traces(tables.photos(), name) if name else ():
+            tables.describe(photo)
         # The old snapshot holds the erased faces, and freeing it leaves memory for the fit.
         self._latest = self._at_rest = None
         self._refit(tables)
 
-    def _erase_name(self, tables: Tables, name: str) -> None:
-        others = tables.photos()
-        for photo in without_traces(others, name):
-            tables.describe(photo)
-        keep_only_names(self.path, {photo.label for photo in others})
-
     def _move(self, tables: Tables, photos: list[Photo], name: str) -> str:
         label = self._name_to_give(tables, name)
         if others := [photo for photo in photos if photo.label != label]:
+            before = self._current(tables)
             for photo in others:
                 tables.move(photo, label)
             self._refit(tables)
+            rows = np.searchsorted(before.ids, [photo.id for photo in others])
+            given = [(label, vector) for vector in before.matcher.faces.views[rows, 0]]
+            self._follow(tables, before, given, others)
         return label
+
+    def _follow(
+        self,
+        tables: Tables,
+        before: Snapshot,
+        given: list[tuple[str, np.ndarray]],
+        moved: list[Photo],
+    ) -> None:
+        """Tell the index of the faces that were `given` a name, and of names that thereby went."""
+        index = follower_of(self.path)
+        index.reassign(before, given)
+        for photo in {photo.label: photo for photo in moved}.values():
+            if not tables.photos(photo.label):
+                now = tables.photo(photo.id)
+                index.rename(photo.label, now.label if now else given[-1][0])
 
     def _name_to_give(self, tables: Tables, name: str) -> str:
         """A known person keeps their spelling, even if it would be refused for a new one."""

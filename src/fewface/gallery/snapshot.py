@@ -10,8 +10,9 @@ from PIL import Image
 
 from fewface.core.errors import GalleryError, UsageError
 from fewface.gallery.audit import Suspect, find_suspects
+from fewface.gallery.database import DamageError
 from fewface.gallery.file import GalleryFile
-from fewface.gallery.tables import Contents, DamageError, Tables
+from fewface.gallery.tables import Contents, Tables
 from fewface.images.reading import read_picture
 from fewface.matching import MATCHERS, LabelledFaces, Matcher
 from fewface.methods.recipe import Recipe

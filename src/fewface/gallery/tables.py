@@ -15,6 +15,7 @@ from typing import ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from fewface.core.text import label_key
+from fewface.gallery.database import DamageError
 from fewface.methods.recipe import Recipe
 from fewface.pipeline.bulk import EncodedFace
 
@@ -27,10 +28,6 @@ _PHOTOS = (
     "SELECT samples.id, labels.label, CAST(source AS TEXT), subject"
     " FROM labels JOIN samples ON samples.label = labels.id"
 )
-
-
-class DamageError(Exception):
-    """The file breaks the format. The message says how, in a clause."""
 
 
 class Photo(NamedTuple):

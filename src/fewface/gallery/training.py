@@ -15,8 +15,9 @@ from fewface.core.parallel import Progress
 from fewface.core.text import check_person_name, counted, label_key
 from fewface.core.vectors import codes_of
 from fewface.datasets import Dataset, Item, Problem
+from fewface.gallery.database import UnusableError
 from fewface.gallery.enrolment import Sample, samples_of
-from fewface.gallery.file import GalleryFile, UnusableError, is_gallery
+from fewface.gallery.file import GalleryFile, is_gallery
 from fewface.gallery.gallery import Gallery
 from fewface.matching import MATCHERS, LabelledFaces
 from fewface.methods.catalogue import TASKS

@@ -2,25 +2,40 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from fewface.core.errors import GalleryError
-from fewface.core.text import label_key
-from fewface.gallery.index.faces import StoredFaces, name_faces, read_faces
-from fewface.gallery.index.file import (
-    ForeignIndexError,
+from fewface.collection.guessing import StoredFaces, name_faces, read_faces
+from fewface.collection.index_file import (
     IndexFile,
-    UnusableIndexError,
     clear_emptied,
 )
+from fewface.core.errors import GalleryError
+from fewface.core.text import label_key
+from fewface.gallery import Snapshot
+from fewface.gallery.database import ForeignError, UnusableError
+from fewface.gallery.follower import Follower
 from fewface.matching import IdentityMatcher, Matcher
 from fewface.matching.threshold import DEFAULT_RATE
 
 log = logging.getLogger("fewface")
+
+
+class IndexFollower(Follower):
+    def __init__(self, gallery: Path) -> None:
+        self.gallery = gallery
+
+    def erase(self, gallery: Callable[[], Snapshot], name: str) -> None:
+        matcher = gallery().matcher
+        erase_person(self.gallery, matcher, name)
+        others = [each for each in matcher.faces.labels if label_key(each) != label_key(name)]
+        keep_only_names(self.gallery, others)
+
+    def rename(self, old: str, new: str) -> None:
+        rename_person(self.gallery, old, new)
 
 
 def erase_person(gallery: Path, matcher: Matcher, label: str) -> None:
@@ -39,9 +54,9 @@ def erase_person(gallery: Path, matcher: Matcher, label: str) -> None:
             rows = _faces_of(label, faces, matcher)
             tagged = [photo for (photo,) in database.execute("SELECT id FROM photos WHERE tagged")]
             _erase(database, faces.ids[rows].tolist())
-    except ForeignIndexError as error:
+    except ForeignError as error:
         log.warning("%s", error)
-    except UnusableIndexError:
+    except UnusableError:
         # Their faces cannot be told from the others, and a scan makes the index again.
         index.path.unlink()
         log.warning("Deleted %s, which could not be searched for %s.", index.path, label)
@@ -56,7 +71,7 @@ def erase_person(gallery: Path, matcher: Matcher, label: str) -> None:
 def rename_person(gallery: Path, old: str, new: str) -> None:
     """Keep the corrections that say of a face that it is not this person."""
     if (index := IndexFile(gallery)).exists:
-        with suppress(ForeignIndexError, UnusableIndexError), index.editing() as database:
+        with suppress(UnusableError), index.editing() as database:
             change = "UPDATE corrections SET not_name = ? WHERE not_name = ?"
             database.execute(change, [label_key(new), label_key(old)])
 
@@ -64,7 +79,7 @@ def rename_person(gallery: Path, old: str, new: str) -> None:
 def keep_only_names(gallery: Path, labels: Iterable[str]) -> None:
     """Erase the corrections that name someone who has left the gallery."""
     if (index := IndexFile(gallery)).exists:
-        with suppress(ForeignIndexError, UnusableIndexError), index.editing() as database:
+        with suppress(UnusableError), index.editing() as database:
             used = {name for (name,) in database.execute("SELECT not_name FROM corrections")}
             gone = used - {None, *map(label_key, labels)}
             database.executemany("DELETE FROM corrections WHERE not_name = ?", zip(gone))

@@ -6,13 +6,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import ClassVar
 
-from fewface.core.errors import GalleryError
-from fewface.core.files import make_private
-from fewface.gallery.database import code_of, connect, patiently
+from fewface.gallery.database import Database, UnusableError, schema_of
+from fewface.gallery.follower import index_path
 
-APPLICATION_ID = int.from_bytes(b"FewI")
-FORMAT = 1
 _BOX = "x INTEGER NOT NULL, y INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL"
 # docs/collection.md says what each table holds.
 SCHEMA = (
@@ -39,21 +37,19 @@ SCHEMA = (
 )
 
 
-class UnusableIndexError(GalleryError):
-    """The file is an index of fewface's, but cannot serve this gallery."""
-
-
-class ForeignIndexError(GalleryError):
-    """Some other file has the index's name."""
-
-
-class IndexFile:
+class IndexFile(Database):
     """The index beside `gallery`, for vectors of the encoder with this fingerprint."""
 
+    noun = "index"
+    application_id = b"FewI"
+    formats: ClassVar = {1: {*SCHEMA, "CREATE TABLE sqlite_sequence(name,seq)"}}
+    if_absent = "make one with `fewface scan`"
+    if_foreign = "move it away and scan again"
+    if_damaged = "delete it and scan again"
+
     def __init__(self, gallery: Path, encoder: str | None = None) -> None:
-        # However the gallery is reached, `forget` must find the same index.
-        gallery = gallery.resolve()
-        self.path = gallery.with_name(f"{gallery.name}.index")
+        path = index_path(gallery)
+        super().__init__(path, str(path))
         self.encoder = encoder
 
     @property
@@ -63,8 +59,7 @@ class IndexFile:
     def create(self) -> None:
         """Make an empty index, unless there is one."""
         if not self.exists:
-            self.path.touch(0o600)
-            make_private(self.path)
+            self.touch()
         with self.editing():
             pass
 
@@ -72,7 +67,7 @@ class IndexFile:
     def reading(self) -> Iterator[sqlite3.Connection]:
         """One consistent state of the index. Where there is none, an empty one."""
         if self.exists:
-            with self._transaction("BEGIN") as database:
+            with self.transaction() as database:
                 if self._has_tables(database):
                     yield database
                     return
@@ -83,74 +78,27 @@ class IndexFile:
     @contextmanager
     def editing(self) -> Iterator[sqlite3.Connection]:
         """The index, locked against other writers. An error undoes every change."""
-        with self._transaction("BEGIN IMMEDIATE") as database:
+        with self.transaction(writing=True) as database:
             if not self._has_tables(database):
                 self._make_tables(database)
             yield database
             if database.total_changes:
                 database.execute("UPDATE meta SET revision = ?", [secrets.token_hex(8)])
 
-    def compact(self) -> None:
-        """Rewrite the file. Deleted rows are zeroed, but pages that they left may hold copies."""
-        with self._connection() as database:
-            patiently(database, "VACUUM")
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with self._connection() as database:
-            database.execute("PRAGMA foreign_keys = ON")
-            patiently(database, begin)
-            yield database
-            patiently(database, "COMMIT")
-
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(connect(self.path)) as database:
-                yield database
-        except sqlite3.Error as error:
-            code = code_of(error)
-            if code == sqlite3.SQLITE_NOTADB:
-                raise self._foreign() from error
-            if code in {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR}:
-                raise self._unusable(f"is damaged ({error})") from error
-            raise GalleryError(
-                f"Cannot use {self.path} ({error}); check the disk's free space, the permissions, "
-                "and that no other program has it locked."
-            ) from error
-
     def _has_tables(self, database: sqlite3.Connection) -> bool:
         """False for the blank file that a scan leaves if it is killed at its very start."""
-        found = {sql for (sql,) in patiently(database, "SELECT sql FROM sqlite_master")}
-        if not found:
+        if not schema_of(database):
             return False
-        header = "SELECT * FROM pragma_application_id, pragma_user_version"
-        application, version = database.execute(header).fetchone()
-        if application != APPLICATION_ID:
-            raise self._foreign()
-        if version > FORMAT:
-            raise self._unusable(f"has format {version}, from a newer fewface")
-        encoders = database.execute("SELECT encoder FROM meta").fetchall()
-        if not found.issuperset(SCHEMA) or len(encoders) != 1:
-            raise self._unusable("is damaged (its tables are not fewface's)")
-        if self.encoder not in {None, encoders[0][0]}:
-            raise self._unusable("holds vectors of another encoder than the gallery's")
+        self.format_of(database)
+        if self.encoder not in {None, database.execute("SELECT encoder FROM meta").fetchone()[0]}:
+            raise UnusableError(f"{self.name} holds vectors of another encoder; {self.if_damaged}.")
         return True
 
     def _make_tables(self, database: sqlite3.Connection) -> None:
         for definition in SCHEMA:
             database.execute(definition)
         database.execute("INSERT INTO meta VALUES (?, '', 1)", [self.encoder or ""])
-        database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        database.execute(f"PRAGMA user_version = {FORMAT}")
-
-    def _unusable(self, fault: str) -> GalleryError:
-        return UnusableIndexError(f"The index {self.path} {fault}; delete it and scan again.")
-
-    def _foreign(self) -> GalleryError:
-        return ForeignIndexError(
-            f"{self.path} is not a fewface index, or is damaged; move it away and scan again."
-        )
+        self.mark(database)
 
 
 def revision_of(database: sqlite3.Connection) -> str:
