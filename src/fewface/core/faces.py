@@ -21,7 +21,7 @@ REASONS = {
     LOW_SCORE: "no label stands out",
     NO_FACE: "probably not a face",
 }
-"""Why a face is unknown, or an expression unsure: the values of `Match.reason`, and each in words."""
+"""Why a face is unknown, or an expression unsure: each `Match.reason` in words."""
 
 
 class Box(NamedTuple):

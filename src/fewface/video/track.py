@@ -8,6 +8,7 @@ import numpy as np
 from fewface.core.faces import Decision, Face
 from fewface.core.vectors import unit
 from fewface.expressions import ExpressionReader, Reading
+from fewface.matching import Scores
 from fewface.pipeline.face_pipeline import box_in_original
 from fewface.video.following import Observation
 from fewface.video.frames import Frame
@@ -40,8 +41,9 @@ class Expressions:
         return time - self._read_at >= EXPRESSION_INTERVAL
 
     def read(self, frame: Frame, face: Face) -> None:
-        if (scores := self._reader.score(frame.picture, face)) is None:
+        if (reading := self._reader.score(frame.picture, face)) is None:
             return
+        scores = Scores(reading.ranking, reading.reported)
         self._overall.add(scores, 1, 1)
         self._recent.add(scores, 1, 1, math.exp((self._read_at - frame.time) / EXPRESSION_MEMORY))
         self._read_at, shares = frame.time, self._recent.scores.reported
