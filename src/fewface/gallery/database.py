@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from os import fsencode
 from pathlib import Path, PurePath
 from typing import ClassVar
@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from fewface.core.errors import GalleryError
 from fewface.core.files import make_private
+from fewface.gallery import history
 
 WAIT_SECONDS = 1800
 # A writer shuts readers out once it starts to write to the file. Holding up to 256 MiB of pages
@@ -56,7 +57,8 @@ class Database:
             patiently(connection, "BEGIN IMMEDIATE" if writing else "BEGIN")
             if writing:
                 connection.execute(f"PRAGMA cache_spill = {SPILL_PAGES}")
-            yield connection
+            with history.watching(self, connection) if writing else nullcontext():
+                yield connection
             patiently(connection, "COMMIT")
 
     @contextmanager
@@ -81,6 +83,9 @@ class Database:
         if schema_of(connection) != self.formats.get(version):
             raise DamageError("its tables are not fewface's")
         return version
+
+    def is_current(self, connection: sqlite3.Connection) -> bool:
+        return schema_of(connection) == self.formats[max(self.formats)]
 
     def mark(self, connection: sqlite3.Connection) -> None:
         """Say that the file is fewface's, in the newest format."""
