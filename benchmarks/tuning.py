@@ -1,13 +1,14 @@
 """The genetic search beside other searches, and training on one core and on two.
 
-    python benchmarks/tuning.py
+    python benchmarks/tuning.py [--solver]
 
 It takes about two minutes, and needs sklearn-genetic-opt. Both genetic searches are timed as whole
 processes on two cores, from the same picture files, with 30 individuals, 20 generations, 5 folds
-and no early stop.
+and no early stop. `--solver` measures only what our own SVM solver gains over LIBSVM.
 """
 
 import json
+import resource
 import sys
 import tempfile
 import warnings
@@ -112,8 +113,39 @@ def measure_cores(lfw_files):
         yield f"Fitting {work}, 2 cores", "1 core", two, one
 
 
+WITH_LIBSVM = """
+from fewface.cli import main
+from fewface.learn import svm
+svm.is_few_shot = lambda sizes: False
+main()
+"""
+
+
+def measure_solver(scratch):
+    """The processor time of whole commands, with our solver and with LIBSVM for every pair."""
+
+    def cpu_seconds(*arguments):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        python(*arguments)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return sum(after[:2]) - sum(before[:2])
+
+    data, rows = write_list(scratch / "orl.csv", orl_files(range(1, 6))), []
+    for method in ("ga-svm", "pca-svm"):
+        command = ["train", data, "-o", scratch / "svm.fewface", "--force", "--method", method]
+        ours, theirs = (
+            cpu_seconds(*start, *command, "--jobs", 1)
+            for start in (["-m", "fewface"], ["-c", WITH_LIBSVM])
+        )
+        rows.append((method, f"{ours:.1f} s", f"{theirs:.1f} s", f"{1 - ours / theirs:.0%}"))
+    print_table(["`train` on 200 ORL faces", "Our solver", "LIBSVM", "Saved"], rows)
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
+        measure_solver(Path(scratch))
+        if "--solver" in sys.argv:
+            return
         rows = [
             (work, peer, f"{ours:.3g} s", f"{theirs:.3g} s", f"{theirs / ours:.1f}× as fast")
             for work, peer, ours, theirs in measure(Path(scratch))

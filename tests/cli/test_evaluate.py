@@ -131,11 +131,14 @@ def test_pictures_without_any_face_still_give_a_report(cli, tmp_path, no_weights
         ("--sweep features=pixels,7", 2, "no features “7”"),
         ("--sweep energy=0.5,7", 2, "energy must be"),
         ("--set energy=nan", 2, "energy must be a number"),
+        ("--method eigenfaces --method eigenfaces", 2, "named twice"),
+        ("--group-by label --format csv", 2, "no groups"),
         ("--group-by age", 2, "CSV list"),
         ("--false-match-rate 5", 2, "fraction"),
     ],
 )
 def test_a_mistake_gets_one_sentence(cli, photos, options, status, cause):
-    outcome = cli("evaluate", photos, "--method", "eigenfaces", *options.split())
+    method = [] if "--method" in options else ["--method", "eigenfaces"]
+    outcome = cli("evaluate", photos, *method, *options.split())
     assert (outcome.status, outcome.out) == (status, "")
     assert cause in outcome.err.splitlines()[-1]

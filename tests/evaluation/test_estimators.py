@@ -75,3 +75,51 @@ def test_the_seed_reaches_an_estimator_that_has_none(photos):
 def test_what_is_no_working_classifier_is_refused(photos, methods, cause):
     with pytest.raises(UsageError, match=cause):
         evaluate(photos, methods)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "sweep"),
+    [
+        (SVC(), ("class_weight", [{0: 1}, {0: 50}])),
+        (SVC(), {"C": np.array([1, 10])}),
+        (make_pipeline(PCA(3), SVC()), ("svc", (SVC(), KNeighborsClassifier(1)))),
+    ],
+)
+def test_a_sweep_takes_any_value_that_the_estimator_does(photos, estimator, sweep):
+    found = evaluate(photos, estimator, protocol="first:2", sweep=sweep)
+    names = [each["name"] for each in json.loads(json.dumps(found.to_dict()))["results"]]
+    assert len(set(names)) == 2
+    assert not any(hasattr(value, "classes_") for value in found.request.sweep.values)
+    assert "Accuracy over the sweep" in evaluation_page(found)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"sweep": ("metric", "cosine")}, "one key and a list"),
+        ({"sweep": ("energy", 0.9)}, "one key and a list"),
+        ({"sweep": "energy=0.8,0.9"}, "one key and a list"),
+        ({"sweep": {"energy": [0.9], "drop": [1]}}, "one key and a list"),
+        ({"sweep": ("energy", [{"a": 1}])}, "one number or word"),
+        ({"sweep": ("energy", [0.8]), "settings": {"energy": 0.9}}, "both set and swept"),
+        ({"sweep": ("features", ["pixels"]), "features": "gradient"}, "both set and swept"),
+        ({"settings": "energy=0.9"}, "is a dict"),
+        ({"group_by": ["label"]}, "must be a text"),
+        ({"seed": -1}, "seed"),
+        ({"task": "expression", "false_match_rate": 0.1}, "no strangers"),
+    ],
+)
+def test_no_option_is_misread_or_dropped(photos, options, cause):
+    with pytest.raises(UsageError, match=cause):
+        evaluate(photos, "eigenfaces", **options)
+
+
+def test_a_setting_without_effect_is_pointed_out(photos, caplog):
+    evaluate(photos, "pca-svm", protocol="first:1", settings={"kernel": "linear", "gamma": 1})
+    assert "gamma has no effect on pca-svm with the linear kernel" in caplog.text
+
+
+def test_a_comparison_is_true_only_if_it_is_significant(photos):
+    [comparison] = evaluate(photos, [SVC(), SVC()], protocol="first:1").comparisons
+    assert not comparison
+    assert comparison._replace(significant=True)

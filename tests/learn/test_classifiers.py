@@ -9,6 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
+from fewface import learn
 from fewface.learn import KernelSVM, NearestNeighbor, VotingNeighbors, class_scores, svm
 from fewface.learn.kernels import KERNELS, improved_kernel, squared_distances
 
@@ -153,3 +154,20 @@ def test_the_improved_kernel_falls_from_one_without_overflow(sigma, p, dtype):
     assert values[0] == pytest.approx(1)
     assert (np.diff(values) <= 0).all()
     assert 0 <= values[-1] < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("estimator", "cause"),
+    [
+        (KernelSVM(balanced="no"), "True or False"),
+        (KernelSVM(gamma=1, sigma=1), "leave one out"),
+        (learn.NearestNeighbor(means="false"), "True or False"),
+        (learn.SVMFusion("pca"), "pairs"),
+        (learn.AdaptiveGeneticSearch(KernelSVM(), {"C": {"low": 1}}), "list of values"),
+        (learn.AdaptiveGeneticSearch(KernelSVM(), {"C": 1}), "list of values"),
+        (learn.AdaptiveGeneticSearch(KernelSVM(), {"C": [1]}, mutation=0.1), "pair of rates"),
+    ],
+)
+def test_a_parameter_of_the_wrong_kind_is_refused(estimator, cause):
+    with pytest.raises(ValueError, match=cause):
+        estimator.fit([[0], [1], [9], [10]], [0, 0, 1, 1])

@@ -29,7 +29,10 @@ class Format(StrEnum):
 
 
 Methods = Annotated[
-    str, typer.Option("--method", metavar="M,M...", help=f"Any of {options.METHOD_NAMES}.")
+    list[str] | None,
+    typer.Option(
+        "--method", metavar="M,M...", help=f"Any of {options.METHOD_NAMES}. Default: auto."
+    ),
 ]
 Protocol = Annotated[
     str | None,
@@ -53,7 +56,7 @@ Tables = Annotated[
 
 def evaluate(
     data: options.Data,
-    methods: Methods = "auto",
+    methods: Methods = None,
     protocol: Protocol = None,
     report: options.Report = None,
     output_format: Annotated[
@@ -75,9 +78,11 @@ def evaluate(
     """Measure which method works on your photos, and how well."""
     from fewface import evaluation
     from fewface.methods.recipe import parse_settings
+    from fewface.report.csv_files import check_folder, table, write_tables
     from fewface.report.page import check_destination
-    from fewface.report.tables import check_folder, table, write_tables
 
+    if group_by and output_format == Format.csv and not (tables or report):
+        raise UsageError("The CSV output has no groups; add --tables DIR, or use --format json.")
     if report:
         check_destination(report)
     if tables:
@@ -85,7 +90,7 @@ def evaluate(
     with running_on(cluster), _step_bars() as progress:
         found = evaluation.evaluate(
             data,
-            methods,
+            ",".join(methods or ["auto"]),
             protocol=protocol,
             features=features,
             task=task,

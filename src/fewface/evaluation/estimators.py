@@ -36,19 +36,17 @@ class FittedEstimator:
         self, estimator: Any, settings: Mapping[str, Any], faces: LabelledFaces, seed: int
     ) -> None:
         """Fit a copy. A `random_state` that was left open takes the seed."""
-        parameters = estimator.get_params()
-        seeds = {
-            key: seed
-            for key, value in parameters.items()
-            if key.endswith("random_state") and value is None
-        }
-        own = {key: value for key, value in settings.items() if key in parameters}
-        copy, extra = clone(estimator).set_params(**seeds | own), {}
-        if has_fit_parameter(copy, "groups") and any(faces.subjects):
-            extra["groups"] = faces.subject_codes
+        own = {key: value for key, value in settings.items() if key in estimator.get_params()}
+        copy, extra = clone(estimator), {}
         try:
+            copy.set_params(**clone(own, safe=False))
+            for key, value in copy.get_params().items():
+                if key.endswith("random_state") and value is None:
+                    copy.set_params(**{key: seed})
+            if has_fit_parameter(copy, "groups") and any(faces.subjects):
+                extra["groups"] = faces.subject_codes
             self.estimator = copy.fit(faces.views[:, 0].astype(np.float32), faces.classes, **extra)
-        except (ValueError, TypeError) as error:
+        except (AttributeError, TypeError, ValueError) as error:
             raise UsageError(f"Cannot fit {name_of(estimator)}: {error}") from error
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:

@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,6 @@ from fewface.evaluation.estimators import name_of
 from fewface.evaluation.protocols import Protocol
 from fewface.matching.threshold import DEFAULT_RATE, check_rate
 from fewface.methods.catalogue import METHODS
-from fewface.methods.recipe import Setting
 
 MAX_SWEEP = 50
 
@@ -21,12 +22,36 @@ class Sweep(NamedTuple):
     """A setting, or `features`, and the values to try."""
 
     key: str
-    values: Sequence[Setting]
+    values: Sequence[Any]
 
     @classmethod
-    def of(cls, key: str, values: Iterable[Setting]) -> "Sweep":
-        """NumPy's numbers become Python's, which JSON takes."""
-        return cls(key, [each.item() if isinstance(each, np.generic) else each for each in values])
+    def of(cls, sweep: Any) -> "Sweep":
+        """From a key and its values, as a pair or as a mapping with one entry."""
+        match (
+            next(iter(sweep.items())) if isinstance(sweep, Mapping) and len(sweep) == 1 else sweep
+        ):
+            case str(key), Iterable() as given if not isinstance(given, str | bytes | Mapping):
+                values = list(map(_plain, islice(given, MAX_SWEEP + 1)))
+            case _:
+                raise UsageError(
+                    f"A sweep is one key and a list of values, such as ('energy', [0.8, 0.9]), "
+                    f"not {sweep!r}."
+                )
+        # Results are told apart by name, so the values must differ as they are written.
+        if not 1 <= len(set(map(written, values))) == len(values) <= MAX_SWEEP:
+            raise UsageError(f"A sweep takes 1 to {MAX_SWEEP} different values; write KEY=V1,V2.")
+        return cls(key, values)
+
+
+def settings_of(settings: Any) -> dict[str, Any]:
+    if not isinstance(settings, Mapping):
+        raise UsageError(f"settings is a dict, such as {{'energy': 0.9}}, not {settings!r}.")
+    return {key: _plain(value) for key, value in settings.items()}
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers become Python's, which JSON takes."""
+    return value.item() if isinstance(value, np.generic) else value
 
 
 @dataclass(frozen=True)
@@ -38,7 +63,7 @@ class Request:
     features: str | None
     task: str | None
     detector: str
-    settings: Mapping[str, Setting]
+    settings: Mapping[str, Any]
     sweep: Sweep | None
     group_by: str | None
     false_match_rate: float
@@ -46,9 +71,14 @@ class Request:
     encoding: str | None
 
     def __post_init__(self) -> None:
-        sweep = self.sweep
-        if sweep and not 1 <= len(set(sweep.values)) == len(sweep.values) <= MAX_SWEEP:
-            raise UsageError(f"A sweep takes 1 to {MAX_SWEEP} different values; write KEY=V1,V2.")
+        for name in ("features", "task", "group_by", "encoding"):
+            if not isinstance(value := getattr(self, name), str | None):
+                raise UsageError(f"{name} must be a text, not {value!r}.")
+        if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**32:
+            raise UsageError(f"The seed must be a whole number from 0 to {2**32 - 1}.")
+        fixed = [*self.settings, *["features"] * (self.features is not None)]
+        if self.sweep and self.sweep.key in fixed:
+            raise UsageError(f"{self.sweep.key} is both set and swept; leave one out.")
         check_rate(self.false_match_rate)
 
     def command(self, protocol: str, task: str) -> str:
@@ -87,19 +117,22 @@ class Request:
         return shlex.join(words)
 
 
-def assignment(setting: tuple[str, Setting]) -> str:
+def assignment(setting: tuple[str, Any]) -> str:
     return f"{setting[0]}={written(setting[1])}"
 
 
-def written(value: Setting) -> str:
+def written(value: Any) -> str:
     """A setting as the command line takes it."""
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+    text = " ".join(str(value).split())
+    return text.lower() if value is None or isinstance(value, bool) else text
 
 
 def name_methods(methods: Any) -> dict[str, Any]:
     """Each method's name, with its estimator if it is the user's own, and else None."""
     if isinstance(methods, str):
         methods = methods.split(",")
+    elif isinstance(methods, Mapping):
+        raise UsageError("methods is a list of names or classifiers, not a dict.")
     elif not isinstance(methods, Iterable) or hasattr(methods, "fit"):
         methods = [methods]
     named: dict[str, Any] = {}

@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -15,7 +15,7 @@ from fewface.evaluation.encoding import Encoding, encode_all
 from fewface.evaluation.experiment import Experiment
 from fewface.evaluation.pairs import run_pairs
 from fewface.evaluation.protocols import Protocol
-from fewface.evaluation.request import Request, Sweep, name_methods
+from fewface.evaluation.request import Request, Sweep, name_methods, settings_of
 from fewface.evaluation.results import Result
 from fewface.evaluation.setup import Setup, keep_copies_together, set_up
 from fewface.evaluation.summary import Evaluation
@@ -23,7 +23,6 @@ from fewface.evaluation.trials import Outcome
 from fewface.evaluation.variants import Variant, plan_variants
 from fewface.matching.threshold import DEFAULT_RATE
 from fewface.methods.limits import check_size
-from fewface.methods.recipe import Setting
 
 log = logging.getLogger("fewface")
 
@@ -38,17 +37,17 @@ def evaluate(
     methods: str | BaseEstimator | Iterable[str | BaseEstimator] = "auto",
     *,
     protocol: str | None = None,
-    features: str | None = None,
+    features: str | os.PathLike[str] | None = None,
     task: str | None = None,
     detector: str = "auto",
-    settings: Mapping[str, Setting] | None = None,
-    sweep: tuple[str, Sequence[Setting]] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    sweep: tuple[str, Iterable[Any]] | None = None,
     group_by: str | None = None,
     false_match_rate: float = DEFAULT_RATE,
     seed: int = 0,
     encoding: str | None = None,
     jobs: int | None = None,
-    progress: Steps = lambda step, done, total: None,
+    progress: Steps | None = None,
 ) -> Evaluation:
     """Train and test `methods` on the same splits of a folder, zip, CSV list or gallery.
 
@@ -68,18 +67,18 @@ def evaluate(
     request = Request(
         data=os.fspath(data),
         methods=name_methods(methods),
-        protocol=None if protocol is None else Protocol.parse(protocol),
-        features=features,
+        protocol=None if protocol is None else Protocol.parse(str(protocol)),
+        features=os.fspath(features) if isinstance(features, os.PathLike) else features,
         task=task,
         detector=detector,
-        settings=settings or {},
-        sweep=Sweep.of(*sweep) if sweep else None,
+        settings=settings_of({} if settings is None else settings),
+        sweep=None if sweep is None else Sweep.of(sweep),
         group_by=group_by,
         false_match_rate=false_match_rate,
         seed=seed,
         encoding=encoding,
     )
-    jobs = count_jobs(jobs)
+    jobs, progress = count_jobs(jobs), progress or (lambda *_: None)
     setup = set_up(request)
     variants = plan_variants(setup.data, setup.request)
     if not setup.pairs:

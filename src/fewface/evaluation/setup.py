@@ -17,6 +17,7 @@ from fewface.evaluation.pairs import Pair, read_pairs
 from fewface.evaluation.protocols import Pictures, make_splits, settle
 from fewface.evaluation.request import Request
 from fewface.gallery.training import load_data, without_held_out
+from fewface.matching.threshold import DEFAULT_RATE
 from fewface.pipeline.planning import Data
 
 log = logging.getLogger("fewface")
@@ -80,7 +81,11 @@ class Setup:
 def set_up(request: Request) -> Setup:
     protocol, encoding = request.protocol, request.encoding
     data = load_data(request.data, request.task, encoding)
-    if protocol and protocol.kind == "pairs":
+    is_pairs = protocol is not None and protocol.kind == "pairs"
+    if request.false_match_rate != DEFAULT_RATE and (is_pairs or data.task != "identity"):
+        cause = "Pairs choose their own threshold" if is_pairs else "Expressions have no strangers"
+        raise UsageError(f"{cause}; leave out --false-match-rate.")
+    if protocol and is_pairs:
         if data.task != "identity":
             raise UsageError("Pairs ask whether two faces are one person; leave out --task.")
         listed = Path(str(protocol.path)).expanduser()

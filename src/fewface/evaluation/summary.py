@@ -33,6 +33,10 @@ class Comparison(NamedTuple):
     """After Holm's correction for the number of comparisons."""
     significant: bool
 
+    def __bool__(self) -> bool:
+        """As a tuple it would be true even where the difference is noise."""
+        return self.significant
+
 
 @dataclass(frozen=True)
 class Evaluation:

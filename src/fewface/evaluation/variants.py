@@ -42,7 +42,12 @@ class Variant(NamedTuple):
         return self.recipe.describe().replace(self.recipe.method, self.learner, 1)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self.recipe) | {"method": self.learner}
+        """An estimator's setting can be any object, which JSON gets as text."""
+        settings = {
+            key: value if isinstance(value, Setting) else written(value)
+            for key, value in self.recipe.settings.items()
+        }
+        return asdict(self.recipe) | {"method": self.learner, "settings": settings}
 
     def fit(self, faces: LabelledFaces, jobs: int) -> Matcher:
         recipe, kind = self.recipe, MATCHERS[self.recipe.task]

@@ -19,7 +19,7 @@ from fewface.learn.fisherfaces import SHRINKAGE, Fisherfaces, fisher_metric
 from fewface.learn.folds import inner_folds
 from fewface.learn.jobs import run_all
 from fewface.learn.neighbors import NearestNeighbor
-from fewface.learn.parameters import check_count, check_number
+from fewface.learn.parameters import check_count, check_flag, check_number
 from fewface.learn.scores import FLOATS, ScoringClassifier, class_scores, encode_labels
 from fewface.learn.svm import SVMAxes
 
@@ -91,6 +91,7 @@ class SVMFusion(ScoringClassifier):
         check_choice("fuse", self.fuse, FUSED_RESULTS)
         check_number("C", self.C)
         check_count("cv", self.cv, at_least=2)
+        check_flag("balanced", self.balanced)
         vectors, labels = validate_data(self, X, y, dtype=FLOATS)
         self.classes_, codes = encode_labels(labels)
         shared, branches = self._parts()
@@ -139,8 +140,9 @@ class SVMFusion(ScoringClassifier):
             shared = Eigenfaces(SHARED_COMPONENTS) if pairs is None else None
         if pairs is None:
             pairs = default_branches(len(self.classes_), balanced=self.balanced)
-        if not pairs or len({name for name, _ in pairs if name}) < len(pairs):
-            raise ValueError("branches must hold at least one classifier, each with its own name.")
+        are_pairs = all(isinstance(each, tuple | list) and len(each) == 2 for each in pairs)
+        if not (pairs and are_pairs and len({name for name, _ in pairs if name}) == len(pairs)):
+            raise ValueError("branches must be (name, classifier) pairs, each with its own name.")
         return shared, dict(pairs)
 
     def _results(self, scores: Iterable[np.ndarray]) -> np.ndarray:

@@ -46,7 +46,7 @@ class Genome:
     """The layout of a chromosome: a gene for each parameter, most significant bit first."""
 
     def __init__(self, space: Space) -> None:
-        if not space or any(isinstance(v, str) or not _bits(v) for v in space.values()):
+        if not (isinstance(space, Mapping) and space and all(map(_is_range, space.values()))):
             raise ValueError("space must give each parameter an Interval or a list of values.")
         self.space = space
         self.length = sum(map(_bits, space.values()))
@@ -117,6 +117,11 @@ def _without_repeats(population: np.ndarray, random: np.random.RandomState) -> n
     repeats[np.unique(population, axis=0, return_index=True)[1]] = False
     population[repeats, random.randint(population.shape[1], size=repeats.sum())] ^= 1
     return population
+
+
+def _is_range(values: Any) -> bool:
+    is_list = isinstance(values, Sequence | np.ndarray) and not isinstance(values, str | bytes)
+    return isinstance(values, Interval) or (is_list and len(values) > 0)
 
 
 def _bits(values: Interval | Sequence[Any]) -> int:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 from fewface.core.errors import check_choice
 from fewface.core.vectors import unit
 from fewface.learn.kernels import squared_distances
-from fewface.learn.parameters import check_count
+from fewface.learn.parameters import check_count, check_flag
 from fewface.learn.scores import FLOATS, ScoringClassifier, encode_labels
 
 METRICS = ("euclidean", "cosine")
@@ -43,6 +43,7 @@ class NearestNeighbor(ScoringClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         check_choice("metric", self.metric, METRICS)
+        check_flag("means", self.means)
         vectors, labels = validate_data(self, X, y, dtype=FLOATS)
         self.classes_, codes = encode_labels(labels)
         self.vectors_ = vectors[np.argsort(codes, kind="stable")]

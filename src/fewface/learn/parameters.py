@@ -17,6 +17,12 @@ def check_number(
         raise ValueError(f"{name} must be a number{' and'.join(limits)}, not {value!r}.")
 
 
+def check_flag(name: str, value: Any) -> None:
+    """Any text would be true, "no" too."""
+    if value not in (False, True):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+
+
 def check_count(
     name: str, value: Any, *, at_least: int = 1, at_most: int = 1_000_000, optional: bool = False
 ) -> None:

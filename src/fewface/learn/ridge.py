@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 from sklearn.utils.validation import validate_data
 
-from fewface.learn.parameters import check_number
+from fewface.learn.parameters import check_flag, check_number
 from fewface.learn.scores import FLOATS, ScoringClassifier, encode_labels
 
 
@@ -36,6 +36,7 @@ class LinearRidgeClassifier(ScoringClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         check_number("ridge", self.ridge)
+        check_flag("balanced", self.balanced)
         X, y = validate_data(self, X, y, dtype=FLOATS)
         self.classes_, labels = encode_labels(y)
         counts = np.bincount(labels)

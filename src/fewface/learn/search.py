@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fewface.core.parallel import blas_threads
 from fewface.learn.folds import Fold, inner_folds
 from fewface.learn.genetics import Genome, Space, breed
-from fewface.learn.parameters import check_count, check_number
+from fewface.learn.parameters import check_count, check_flag, check_number
 from fewface.learn.scores import encode_labels
 from fewface.learn.tuning import CandidateScorer, ranking
 
@@ -104,6 +104,10 @@ class AdaptiveGeneticSearch(MetaEstimatorMixin, BaseEstimator):
         check_count("population", self.population, at_least=2, at_most=10_000)
         check_count("generations", self.generations, at_most=10_000)
         check_number("target", self.target, above=-math.inf, optional=True)
+        check_flag("refit", self.refit)
+        for name, rates in (("crossover", self.crossover), ("mutation", self.mutation)):
+            if np.shape(rates) != (2,):
+                raise ValueError(f"{name} must be a pair of rates, not {rates!r}.")
         vectors, targets = validate_data(self, X, y, ensure_all_finite=self._needs_finite())
         genome, random = Genome(self.space), check_random_state(self.random_state)
         splits = self._splits(vectors, targets, groups)

@@ -23,7 +23,7 @@ from fewface.learn.kernels import (
     total_variance,
 )
 from fewface.learn.pairwise import Solution, is_few_shot, solve_pairs
-from fewface.learn.parameters import check_count, check_number
+from fewface.learn.parameters import check_count, check_flag, check_number
 from fewface.learn.scores import FLOATS, ScoringClassifier, allow_single_samples, encode_labels
 
 NUMBERS_PER_BATCH = 2**21
@@ -166,6 +166,9 @@ class KernelSVM(ScoringClassifier):
         check_number("p", self.p, above=1e-50, at_most=1e50)
         check_count("degree", self.degree, at_most=20)
         check_number("coef0", self.coef0, above=-math.inf)
+        check_flag("balanced", self.balanced)
+        if self.kernel == "gaussian" and self.gamma and self.sigma:
+            raise ValueError("gamma and sigma both give the Gaussian's width; leave one out.")
 
 
 def fit_together(
@@ -226,6 +229,7 @@ class SVMAxes(TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         check_number("C", self.C)
         check_number("gamma", self.gamma, optional=True)
+        check_flag("balanced", self.balanced)
         vectors, labels = validate_data(self, X, y, dtype=FLOATS)
         classes, codes = encode_labels(labels)
         order = np.argsort(codes, kind="stable")

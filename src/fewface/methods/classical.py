@@ -1,7 +1,7 @@
 """The six classical methods. A function's keyword-only parameters are its `--set` keys."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -225,6 +225,22 @@ BUILDERS: dict[str, Callable[..., Any]] = {
     "fusion": fusion,
     "ga-svm": ga_svm,
 }
+
+
+def idle_settings(method: str, settings: Mapping[str, Any]) -> dict[str, str]:
+    """The settings that others make pointless, each with the cause."""
+    idle = {}
+    if settings.get("components") is not None:
+        idle["energy"] = "when components is set"
+    if method == "fisherfaces" and settings.get("shrinkage", SHRINKAGE) is None:
+        idle["energy"] = "with shrinkage=none"
+    if (kernel := settings.get("kernel", "gaussian")) != "polynomial":
+        idle["degree"] = f"with the {kernel} kernel"
+    if kernel == "linear":
+        idle["gamma"] = "with the linear kernel"
+    if method == "pca-svm" and settings.get("C") and (settings.get("gamma") or kernel == "linear"):
+        idle["folds"] = "when nothing is left to tune"
+    return {key: cause for key, cause in idle.items() if key in settings}
 
 
 def branch_scores(fitted: Any, X: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """The classifier that each recipe fits. Importing this module loads scikit-learn."""
 
 import inspect
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -9,8 +10,10 @@ import numpy as np
 from fewface.core.errors import UsageError
 from fewface.learn.ridge import LinearRidgeClassifier
 from fewface.methods import classical
-from fewface.methods.recipe import Recipe
+from fewface.methods.recipe import Recipe, Setting
 from fewface.methods.training_set import TrainingSet
+
+log = logging.getLogger("fewface")
 
 # Shifted copies stand in for missing photos. In a large set they would only cost time.
 MAX_SHIFTED_FACES = 500
@@ -27,6 +30,11 @@ def check_settings(recipe: Recipe) -> None:
     if wrong := [key for key in recipe.settings if key not in valid]:
         known = f"its keys are {', '.join(valid)}" if valid else "it takes none"
         raise UsageError(f"{recipe.method} has no setting “{wrong[0]}”; {known}.")
+    for key, value in recipe.settings.items():
+        if not isinstance(value, Setting | np.generic):
+            raise UsageError(f"{key} takes one number or word, not {value!r}.")
+    for key, cause in classical.idle_settings(recipe.method, recipe.settings).items():
+        log.warning("%s has no effect on %s %s.", key, recipe.method, cause)
     if recipe.settings and recipe.has_classifier:
         fit_classifier(recipe, np.eye(2, recipe.encoder.length)[:, None], np.arange(2), None, 1)
 

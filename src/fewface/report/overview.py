@@ -37,7 +37,7 @@ def accuracy_table(evaluation: Evaluation) -> Table:
     for group in groups:
         result = group[0]
         standing = "best" if against else None
-        if comparison := against.get(result.name):
+        if (comparison := against.get(result.name)) is not None:
             p = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.3f}"
             standing = f"{'worse' if comparison.significant else 'within noise'}, {p}"
         name = f"{scores_name(group)} ({_methods(group)})" if len(group) > 1 else result.name

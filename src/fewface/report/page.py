@@ -1,5 +1,7 @@
 """Pages from the templates. Whatever is put in one stays text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -31,9 +33,16 @@ def check_destination(path: Path) -> None:
 
 def write_page(path: Path, html: str) -> None:
     check_destination(path)
+    with writing(path) as scratch:
+        # File names that are not valid Unicode reach the page as lone surrogates.
+        scratch.write_text(html, encoding="utf-8", errors="replace")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """`replacing`, with a sentence for a full disk or a folder that is closed."""
     try:
         with replacing(path) as scratch:
-            # File names that are not valid Unicode reach the page as lone surrogates.
-            scratch.write_text(html, encoding="utf-8", errors="replace")
+            yield scratch
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}; choose another place.") from error

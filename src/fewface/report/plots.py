@@ -11,7 +11,6 @@ from scipy.special import ndtr, ndtri
 from fewface.evaluation.request import written
 from fewface.evaluation.results import Result
 from fewface.evaluation.summary import Evaluation
-from fewface.methods.recipe import Setting
 from fewface.report.images import COLOURS, INK, legend_above, new_plot, plot_uri, rates_uri
 from fewface.report.overview import scores_name
 
@@ -97,7 +96,7 @@ def sweep_plot(evaluation: Evaluation, colours: Mapping[str, str]) -> str | None
     return rates_uri(axes)
 
 
-def _sweep_axis(axes: Axes, values: Sequence[Setting]) -> np.ndarray:
+def _sweep_axis(axes: Axes, values: Sequence[object]) -> np.ndarray:
     """Numbers lie at their values, on a logarithmic axis if they span much; words lie in a row."""
     numbers = [v for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
     if len(numbers) < len(values):

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from fewface.core.errors import UsageError
-from fewface.core.files import replacing
 from fewface.core.text import spreadsheet_cell
 from fewface.evaluation.results import FALSE_ACCEPTS, RANKS, describe_trial
 from fewface.evaluation.summary import Comparison, Evaluation
+from fewface.report.page import writing
 
 _NAMED = ["enrolled_named", "enrolled_misnamed", "strangers_named"]
 COLUMNS = {
@@ -92,9 +92,8 @@ def write_tables(evaluation: Evaluation, folder: str | os.PathLike[str]) -> None
     for name in COLUMNS:
         # Excel reads UTF-8 only after a byte-order mark.
         with (
-            replacing(Path(folder, f"{name}.csv")) as scratch,
+            writing(Path(folder, f"{name}.csv")) as scratch,
             scratch.open("w", encoding="utf-8-sig", newline="") as file,
         ):
-            csv.writer(file).writerows(
-                map(spreadsheet_cell, row) for row in table(evaluation, name)
-            )
+            rows = table(evaluation, name)
+            csv.writer(file).writerows(map(spreadsheet_cell, row) for row in rows)
