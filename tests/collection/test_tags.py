@@ -1,12 +1,17 @@
+import os
+
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from fewface.collection.rdf import NAMESPACES
 from fewface.collection.regions import Area, Layout
 from fewface.collection.xmp import Xmp, set_name
 from fewface.core.faces import Box
+from fewface.images.reading import read_picture
 from tests.collection.album import (
     exiftool,
     found,
@@ -189,9 +194,9 @@ IN_ATTRIBUTES = """<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?><!-- mine -
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_other_spellings_are_read_and_kept(encoding):
     document = Xmp(IN_ATTRIBUTES.encode(encoding))
-    set_name(document.add(Area(0.7, 0.5, 0.1, 0.1), (220, 180)), "Bob", automatic=True)
+    set_name(document.add(Area(0.7, 0.5, 0.1, 0.1), Layout(220, 180, 1)), "Bob", automatic=True)
     data = document.to_bytes()
-    assert [region[:3] for region in Xmp(data).faces((220, 180))] == [
+    assert [region[:3] for region in Xmp(data).regions()] == [
         ((0.3, 0.4, 0.2, 0.5), "José", False),
         ((0.7, 0.5, 0.1, 0.1), "Bob", True),
     ]
@@ -228,3 +233,145 @@ def test_tags_do_not_bring_back_someone_forgotten(empty, album):
     assert "s5-2" in found(empty.search("José"))
     empty.recognizer.forget("José")
     assert empty.scan(album, learn_tags=True).learnt == {}
+
+
+def with_xmp(file, body):
+    spaces = " ".join(f'xmlns:{prefix}="{address}"' for prefix, address in NAMESPACES.items())
+    packet = f"<rdf:RDF {spaces}><rdf:Description>{body}</rdf:Description></rdf:RDF>"
+    with Image.open(file) as picture:
+        picture.copy().save(file, xmp=packet.encode(), quality=92)
+
+
+@needs_exiftool
+def test_a_new_sidecar_says_all_that_its_photo_does_and_follows_it(named, album):
+    photo, sidecar = album / "s1-1.jpg", album / "s1-1.jpg.xmp"
+    inside = ["-XMP:Rating=5", "-XMP:PersonInImage=Rex", "-XMP:Orientation=3"]
+    inside += ["-XMP:ModifyDate=2024:01:01 10:00:00", "-EXIF:DateTimeOriginal=1999:07:14 15:30:00"]
+    inside += ["-IPTC:Keywords=Łódź", "-IPTC:Keywords=lake", "-IPTC:CodedCharacterSet=UTF8"]
+    inside += ["-IPTC:Credit=AP", "-EXIF:ImageDescription=Zoë's day", "-EXIF:Artist=Bob"]
+    inside += ["-EXIF:UserComment=très bien", "-XPTitle=Été", "-EXIF:Orientation=1"]
+    exiftool("-overwrite_original", *inside, photo)
+    named.scan(album)
+    named.tag()
+    expected = {"Rating": 5, "PersonInImage": ["Rex", "Ann"], "Subject": ["Łódź", "lake"]}
+    expected |= {"Credit": "AP", "Description": "Zoë's day", "Creator": ["Bob"], "Title": "Été"}
+    expected |= {"UserComment": "très bien", "DateTimeOriginal": "1999:07:14 15:30:00"}
+    [tags] = metadata(sidecar)
+    assert {key: tags.get(key) for key in expected} == expected and "Orientation" not in tags
+    assert "Warning" not in exiftool("-validate", "-warning", "-a", sidecar)
+
+    exiftool("-overwrite_original", "-XMP:Rating=2", photo)
+    named.scan(album)
+    assert named.tag().written == 1 and metadata(sidecar)[0]["Rating"] == 2
+    named.recognizer.forget("Ann")
+    named.tag()
+    assert not sidecar.exists()
+
+
+@needs_exiftool
+def test_named_regions_come_first_and_a_crops_stale_ones_go(named, album):
+    corner = (0.9, 0.1, 0.1, 0.1)
+    stale = region_argument((4032, 3024), (None, corner))
+    exiftool("-overwrite_original", stale, album / "s1-1.jpg")
+    exiftool(region_argument(SIZE, (None, corner)), album / "s1+s2-7.jpg.xmp")
+    named.scan(album)
+    assert not named.tag().problems
+    cropped, shared = metadata(album / "s1-1.jpg.xmp", album / "s1+s2-7.jpg.xmp")
+    assert cropped["RegionInfo"]["AppliedToDimensions"]["W"] == 220
+    assert [region["Name"] for region in cropped["RegionInfo"]["RegionList"]] == ["Ann"]
+    assert ["Name" in each for each in shared["RegionInfo"]["RegionList"]] == [True, True, False]
+
+
+@needs_exiftool
+def test_microsofts_names_are_learnt_and_not_contradicted(named, album):
+    regions = [("Annie", "0.08, 0.17, 0.22, 0.55"), ("Cy", "0.9, 0, 0.1, 0.1")]
+    listed = "".join(
+        f'<rdf:li MPReg:PersonDisplayName="{name}" MPReg:Rectangle="{place}"/>'
+        for name, place in regions
+    )
+    with_xmp(
+        album / "s1+s2-7.jpg",
+        '<MP:RegionInfo rdf:parseType="Resource">'
+        f"<MPRI:Regions><rdf:Bag>{listed}</rdf:Bag></MPRI:Regions></MP:RegionInfo>",
+    )
+    named.scan(album)
+    assert named.tag().overruled == 1 and names_in(album / "s1+s2-7.jpg.xmp") == ["Bob"]
+    named.recognizer.forget("Ann")
+    with_xmp(
+        album / "s5-1.jpg",
+        '<MP:RegionInfo rdf:parseType="Resource"><MPRI:Regions><rdf:Bag>'
+        '<rdf:li MPReg:PersonDisplayName="Di" MPReg:Rectangle="0.1, 0.15, 0.4, 0.55"/>'
+        "</rdf:Bag></MPRI:Regions></MP:RegionInfo>",
+    )
+    report = named.scan(album, learn_tags=True)
+    assert report.learnt == {"Di": 1}
+    assert any("region of Cy" in problem.reason for problem in report.problems)
+
+
+@needs_exiftool
+@pytest.mark.parametrize("drawn_on", ["stored", "upright"])
+def test_the_reading_that_lands_on_a_face_is_taken(empty, orl, tmp_path, drawn_on):
+    picture = photo_of(orl, (1, 1)).crop((0, 0, 400, 300))
+    save_turned(picture, 6, file := tmp_path / "a.jpg")
+    area = area_by_painting(Box(25, 20, 92, 112), picture.size, 6 if drawn_on == "stored" else 1)
+    exiftool("-overwrite_original", region_argument(picture.size, ("Annie", area)), file)
+    report = empty.scan(file, learn_tags=True)
+    assert (report.learnt, report.problems) == ({"Annie": 1}, [])
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_heic_is_turned_by_its_own_boxes_alone(orl, tmp_path, orientation):
+    upright, exif = photo_of(orl, (1, 1)), Image.Exif()
+    exif[0x0112] = orientation
+    stored = as_stored(upright, orientation)
+    heic = pillow_heif.from_bytes("RGB", stored.size, stored.tobytes())
+    heic.save(file := tmp_path / "a.heic", exif=exif.tobytes(), enc_params={"preset": "ultrafast"})
+    picture = read_picture(file.read_bytes().replace(b"MM\0*", b"junk"))
+    assert picture.orientation == orientation
+    assert np.abs(np.asarray(picture.image, int) - np.asarray(upright)).mean() < 3
+
+
+@needs_exiftool
+def test_what_the_user_added_to_our_region_stays(named, album):
+    named.tag()
+    sidecar = album / "s1-1.jpg.xmp"
+    exiftool("-overwrite_original", "-RegionDescription=at the lake", sidecar)
+    named.recognizer.rename("Ann", "Anna")
+    for name, change in (("Anna", named.tag), (None, lambda: named.recognizer.forget("Anna"))):
+        change()
+        named.tag()
+        [region] = metadata(sidecar)[0]["RegionInfo"]["RegionList"]
+        assert (region.get("Name"), region["Description"]) == (name, "at the lake")
+    assert b"Ann" not in sidecar.read_bytes()
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid(), reason="only root gives files away")
+def test_a_sidecar_has_its_photos_owner_and_keeps_its_own(named, album):
+    photo, sidecar = album / "s1-1.jpg", album / "s1-1.jpg.xmp"
+    os.chown(photo, 1001, 1002)
+    photo.chmod(0o640)
+    named.tag()
+    assert (sidecar.stat().st_uid, sidecar.stat().st_mode & 0o777) == (1001, 0o640)
+    os.chown(sidecar, 1003, 1004)
+    named.recognizer.rename("Ann", "Anna")
+    named.tag()
+    assert b"Anna" in sidecar.read_bytes()
+    assert (sidecar.stat().st_uid, sidecar.stat().st_gid) == (1003, 1004)
+
+
+def test_no_link_is_followed_out_of_the_library(named, album, tmp_path):
+    (tmp_path / "other.xmp").write_text(IN_ATTRIBUTES, "utf-8")
+    (album / "s1-1.jpg.xmp").symlink_to(tmp_path / "other.xmp")
+    (album / "s1-2.jpg.xmp").symlink_to(tmp_path / "absent.xmp")
+    assert ["link out of" in each.reason for each in named.tag().problems] == [True, True]
+    assert (tmp_path / "other.xmp").read_text("utf-8") == IN_ATTRIBUTES
+    assert not (tmp_path / "absent.xmp").exists()
+
+
+def test_nothing_is_written_in_a_library_of_apple_photos(empty, album, tmp_path):
+    (bundle := tmp_path / "My.photoslibrary").mkdir()
+    album.rename(bundle / "originals")
+    empty.scan(bundle)
+    empty.enroll("Ann", group_of(empty, 1).id)
+    report = empty.tag()
+    assert (report.in_bundles, report.problems) == (7, []) and not list(bundle.rglob("*.xmp"))

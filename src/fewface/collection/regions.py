@@ -4,6 +4,7 @@ A `Box` is in the upright picture's pixels. An MWG `Area` is a centre and a size
 pixels as they are stored, before the EXIF orientation turns them.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fewface.core.faces import Box
@@ -20,6 +21,10 @@ _STEPS = {
     7: (True, True, True),
     8: (True, False, True),
 }
+# A picture that was only scaled keeps its shape to within rounding.
+SAME_SHAPE = 0.02
+# Areas are taken to be in the upright pixels only if they then fit the faces this much better.
+STANDARD_ODDS = 1.5
 
 
 class Area(NamedTuple):
@@ -47,6 +52,32 @@ class Layout(NamedTuple):
     def stored_size(self) -> tuple[int, int]:
         swapped = _STEPS[self.orientation][0]
         return (self.height, self.width) if swapped else (self.width, self.height)
+
+    def fits(self, width: float, height: float) -> bool:
+        """Whether a stated size has this picture's shape. Some programs state the upright one."""
+        shapes = [a / b for a, b in (self.stored_size, (self.width, self.height))]
+        return not (width and height) or any(
+            abs(width / height / s - 1) < SAME_SHAPE for s in shapes
+        )
+
+    def face_under(self, area: Area, faces: Sequence[Box]) -> tuple[float, int] | None:
+        """How well the face that an area marks fits it, from 0 to 1, and which face that is."""
+        under = [
+            (face.overlap(self.box_of(area)), number)
+            for number, face in enumerate(faces)
+            if area.marks_same_face(self.area_of(face))
+        ]
+        return max(under, default=None)
+
+    def as_stored(self, areas: list[Area], faces: Sequence[Box]) -> list[Area]:
+        """One program's areas, in the stored pixels. Some draw on the upright ones, unsaid."""
+
+        def fit(reading: list[Area]) -> float:
+            # Any hit counts, since an area may be a mere point.
+            return sum(0.1 + hit[0] for area in reading if (hit := self.face_under(area, faces)))
+
+        turned = [self.area_of(self._replace(orientation=1).box_of(area)) for area in areas]
+        return turned if fit(turned) > STANDARD_ODDS * fit(areas) else areas
 
     def area_of(self, box: Box) -> Area:
         """The part of `box` that lies inside the picture."""

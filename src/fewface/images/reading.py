@@ -5,7 +5,7 @@ import math
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, TypeAlias
@@ -61,6 +61,10 @@ def read_xmp(path: Path) -> bytes | None:
     """The XMP packet that is embedded in a picture's file. No pixel is decoded."""
     with _explaining(str(path)), _open_binary(path) as file:
         format_name = _recognise(file)
+        if format_name == "JPEG":
+            # This reads only the header, but gives up at any malformed metadata.
+            with suppress(Exception):
+                return formats.open_as(format_name, file).info.get("xmp")
         if format_name in {"JPEG", "PNG"}:
             return metadata.find_xmp(_content(file), format_name)
         return formats.open_as(format_name, file).info.get("xmp") or None
@@ -147,7 +151,7 @@ def _decode(format_name: str, file: IO[bytes], exif: bytes = b"") -> Picture:
         image.load()
         if format_name != "HEIF":
             return _as_picture(image, metadata.read_orientation(image))
-        return _as_turned(image, metadata.as_orientation(image.info.get("original_orientation")))
+        return _as_turned(image, metadata.heif_orientation(_content(file)))
 
 
 def _decode_jpeg(image: Image.Image, file: IO[bytes]) -> Picture:
