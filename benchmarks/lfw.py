@@ -65,7 +65,7 @@ class Lfw:
     def encode(self, items, way):
         if way:
             items = [replace(item, source=way(item.read().image.convert("RGB"))) for item in items]
-        return encode_items(items, FacePipeline(SFACE), as_given=True)
+        return encode_items(items, FacePipeline(SFACE))
 
 
 open_lfw = cache(Lfw)

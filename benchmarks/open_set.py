@@ -124,7 +124,7 @@ def london():
     for look in ("neutral", "smiling"):
         files = sorted((DATA / "london" / look).glob("*.jpg"))
         items = [datasets.Item(str(file), file.stem, file) for file in files]
-        encoded = encode_items(items, FacePipeline(SFACE), as_given=True)
+        encoded = encode_items(items, FacePipeline(SFACE))
         looks.append(list(map(Photo, items, encoded)))
     (neutral, smiling), rates = looks, []
     for rows in shuffled(len(neutral), 20):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self, TypeAlias
 
 from fewface import verification
-from fewface.core.errors import PictureError
+from fewface.core.errors import PictureError, UsageError
 from fewface.core.faces import Box, Face, Match
 from fewface.core.parallel import Progress, count_jobs, ordered_map
 from fewface.expressions import expression_of, open_expressions
@@ -102,13 +102,21 @@ class Recognizer:
         training.write(GalleryFile(gallery), default_recipe(), [])
         return cls(gallery)
 
-    def identify(self, picture: PictureSource) -> list[Match]:
-        """A match for each face in a path, bytes, Pillow image or RGB array, largest first."""
-        return self.identify_read(read_picture(picture), describe(picture))
+    def identify(
+        self, picture: PictureSource, *, boxes: Iterable[Sequence[float]] | None = None
+    ) -> list[Match]:
+        """A match for each face in a path, bytes, Pillow image or RGB array, largest first.
 
-    def identify_read(self, picture: Picture, name: str) -> list[Match]:
+        With `boxes`, each as x, y, width and height, there is one match for each, in their order.
+        """
+        chosen = None if boxes is None else list(map(Box.of, boxes))
+        return self.identify_read(read_picture(picture), describe(picture), chosen)
+
+    def identify_read(
+        self, picture: Picture, name: str, boxes: Sequence[Box] | None = None
+    ) -> list[Match]:
         snapshot = self.gallery.snapshot()
-        return self.match(snapshot, picture, snapshot.pipeline.faces(picture, name))
+        return self.match(snapshot, picture, snapshot.pipeline.faces(picture, name, boxes))
 
     def match(self, snapshot: Snapshot, picture: Picture, faces: Sequence[Face]) -> list[Match]:
         """Name faces that the snapshot's pipeline has found in `picture`."""
@@ -123,6 +131,12 @@ class Recognizer:
         self, pictures: Iterable[PictureSource]
     ) -> Iterator[list[Match] | PictureError]:
         """`identify` on every core, in order. A picture that cannot be read gives its error."""
+        is_one = isinstance(pictures, str | bytes) or getattr(pictures, "ndim", 0) in {2, 3}
+        if is_one or not isinstance(pictures, Iterable):
+            raise UsageError(
+                "`identify_all` takes a list of pictures; give one picture to `identify`, "
+                'and a folder as `sorted(Path(folder).glob("*.jpg"))`.'
+            )
 
         def identify(picture: PictureSource) -> list[Match] | PictureError:
             try:
@@ -138,11 +152,12 @@ class Recognizer:
         self,
         name: str,
         *pictures: PictureSource,
-        box: Box | None = None,
+        box: Sequence[float] | None = None,
         progress: Progress | None = None,
     ) -> Enrolment:
         """Add pictures, or folders of them, to a new or known person. `box` picks a face."""
-        return self.gallery.enroll(name, *pictures, box=box and Box(*box), progress=progress)
+        chosen = None if box is None else Box.of(box)
+        return self.gallery.enroll(name, *pictures, box=chosen, progress=progress)
 
     def forget(self, name: str) -> int:
         """Erase a person and all that was learnt from them. Returns how many photos went."""

@@ -24,7 +24,7 @@ def verify(
         Item(describe(second, "the second picture"), "", second),
     ]
     recipe = plan(Data(Dataset(items), "identity"))
-    pictures = encode_items(items, FacePipeline(recipe), as_given=True)
+    pictures = encode_items(items, FacePipeline(recipe))
     for picture in pictures:
         if picture.problem:
             raise PictureError(picture.problem.reason)

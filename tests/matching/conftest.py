@@ -18,7 +18,7 @@ def london(weights, shared_data):
         files = sorted((shared_data / "london" / look).glob("*.jpg"))[:count]
         photos = [spoil(Image.open(file).resize((250, 250))) for file in files]
         items = [Item("photo", "", photo) for photo in photos]
-        encoded = encode_items(items, FacePipeline(Recipe("sface", "sface")), as_given=True)
+        encoded = encode_items(items, FacePipeline(Recipe("sface", "sface")))
         return [picture.faces[0] for picture in encoded]
 
     return faces

@@ -31,7 +31,7 @@ def named(matcher, views):
 
 
 def views_in(folder, recipe):
-    encoded = encode_items(datasets.load(folder).items, FacePipeline(recipe), as_given=True)
+    encoded = encode_items(datasets.load(folder).items, FacePipeline(recipe))
     return np.stack([picture.faces[0].views for picture in encoded])
 
 

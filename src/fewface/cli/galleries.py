@@ -70,7 +70,7 @@ def train(
             jobs=jobs,
             progress=progress,
         )
-    assert people.enrolment
+    assert people.enrolment is not None
     nouns = ("person", "people") if people.recipe.task == "identity" else ("label", "labels")
     photos = counted(len(people.enrolment.added), "photo")
     printing.say(f"Learnt {counted(len(people.labels), *nouns)} from {photos} into {output}.")
@@ -118,7 +118,7 @@ def _parse_box(text: str) -> Box:
     numbers = re.split(r"[\s,x×]+", text.strip("[]() "))
     if len(numbers) != 4 or not all(re.fullmatch("-?[0-9]{1,9}", each) for each in numbers):
         raise UsageError(f"“{text}” is not a box; write x,y,width,height in whole pixels.")
-    return Box(*map(int, numbers))
+    return Box.of(list(map(int, numbers)))
 
 
 def forget(

@@ -31,7 +31,7 @@ def enroll_faces(
     pipeline = view.snapshot.pipeline
 
     def encode(choice: tuple[Item, Box]) -> Encoded:
-        return encode_items([choice[0]], pipeline, as_given=False, box=choice[1])[0]
+        return encode_items([choice[0]], pipeline, box=choice[1])[0]
 
     encoded = list(ordered_map(encode, chosen, gallery.jobs))
     samples, skipped = samples_of(pipeline.recipe, [item for item, _ in chosen], encoded)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from fewface.core.errors import UsageError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,6 +34,19 @@ class Box(NamedTuple):
     y: int
     width: int
     height: int
+
+    @classmethod
+    def of(cls, numbers: Any) -> Box:
+        """A box that a user gave."""
+        with suppress(TypeError, ValueError, OverflowError):
+            box = cls(*map(round, numbers))
+            if min(box[2:]) > 0 and max(map(abs, box)) < 2**24:
+                return box
+        raise UsageError(f"{numbers!r} is not a box; give x, y, width and height, in pixels.")
+
+    def scaled(self, factor: float) -> Box:
+        x, y, width, height = (round(value * factor) for value in self)
+        return Box(x, y, max(width, 1), max(height, 1))
 
     @property
     def area(self) -> int:
@@ -110,7 +126,7 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True)
 class Match:
-    """One face and its label, which is None for a stranger.
+    """One face and its label. For a stranger the label is None, and the match is false.
 
     >>> [match] = people.identify("ann.jpg")
     >>> match.label, match.status, match.score >= match.threshold
@@ -134,6 +150,9 @@ class Match:
     unsure: "low_score", "poor_quality" or "no_face"."""
     unsure: bool | None = None
     """Whether an expression's label is in doubt. None for a person, who is unknown if in doubt."""
+
+    def __bool__(self) -> bool:
+        return self.label is not None
 
     @property
     def caption(self) -> str:
@@ -180,7 +199,9 @@ class _Verdict(NamedTuple):
 
 
 class Verification(_Verdict):
-    """Whether two pictures show one person. It unpacks to `same`, `score` and `threshold`.
+    """Whether two pictures show one person: true if they do.
+
+    It unpacks to `same`, `score` and `threshold`.
 
     >>> result = Recognizer.verify("couple.jpg", "ann.jpg")
     >>> result.same, result.faces, result.boxes[0]
@@ -194,6 +215,9 @@ class Verification(_Verdict):
     boxes: tuple[Box, ...] = ()
     """The face that was taken from each picture."""
     qualities: tuple[float, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.same
 
     def to_dict(self) -> dict[str, Any]:
         """The form that JSON output takes."""

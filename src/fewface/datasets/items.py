@@ -36,8 +36,8 @@ class Item:
     """Whether the data set itself marks the picture for testing."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """The picture's row in a CSV list, by lower-case heading."""
-    aligned: bool = False
-    """Whether the picture is a gallery's crop of a detected face."""
+    cut_by: str | None = None
+    """The detector that aligned the picture, if it is a gallery's crop of a face."""
 
     def read(self) -> Picture:
         if not isinstance(self.source, Member):
@@ -62,7 +62,7 @@ class Item:
                 raise self._damaged_zip() from error
         elif isinstance(source, Path):
             source = read_file(source)
-        return Item(self.name, "", source, aligned=self.aligned)
+        return Item(self.name, "", source, cut_by=self.cut_by)
 
     def _damaged_zip(self) -> PictureError:
         return PictureError(f"Cannot read {self.name}: the zip is damaged; use another copy.")

@@ -9,7 +9,16 @@ from PIL import Image
 
 from fewface.core.faces import Detection
 from fewface.detection import detections, landmarks
-from fewface.detection.detections import CENTRE, LANDMARKS, NO_ROWS, SCORE, SIZE, merged, moved
+from fewface.detection.detections import (
+    CENTRE,
+    LANDMARKS,
+    NO_ROWS,
+    SCORE,
+    SIZE,
+    Detector,
+    merged,
+    moved,
+)
 from fewface.images.alignment import Transform
 from fewface.images.picture import Picture, as_picture
 
@@ -25,10 +34,11 @@ FAINT_SIZE_FACTOR = 1.35
 TURNS = (90, 270, 180, 40, -40)
 
 
-class Cascade:
+class Cascade(Detector):
     """The detector that needs no weights. See `Detector` for its methods."""
 
-    is_quick = False
+    networks = ()
+    is_quick = has_exact_landmarks = False
 
     def detect(self, image: Picture | Image.Image) -> list[Detection]:
         return _detect(as_picture(image), TURNS)

@@ -5,7 +5,7 @@ A row is a score, a box (centre x, centre y, width, height) and five (x, y) land
 
 import cmath
 import math
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 from PIL import Image
@@ -13,6 +13,7 @@ from PIL import Image
 from fewface.core.faces import Box, Detection
 from fewface.images.alignment import TEMPLATE, Transform
 from fewface.images.picture import Picture
+from fewface.runtime.network import Network
 
 SCORE, CENTRE, SIZE, LANDMARKS = 0, slice(1, 3), slice(3, 5), slice(5, 15)
 NO_ROWS = np.empty((0, 15))
@@ -23,8 +24,11 @@ _UPRIGHT = (TEMPLATE - TEMPLATE.mean(axis=0)) @ (1, 1j)
 class Detector(Protocol):
     """Finds faces. Its results are largest first, in the pixels of an image or `Picture.image`."""
 
-    is_quick: bool
+    networks: ClassVar[tuple[Network, ...]]
+    is_quick: ClassVar[bool]
     """Whether it is cheap and steady enough to be asked about every frame of a video."""
+    has_exact_landmarks: ClassVar[bool]
+    """Whether it finds the landmarks themselves, and does not guess them from a box."""
 
     def detect(self, image: Picture | Image.Image) -> list[Detection]:
         """The faces in `image`, however they are turned."""

@@ -37,22 +37,17 @@ def encode_all(
     trains = {row for split in setup.splits for row in split.train.tolist()}
     kinds: defaultdict[tuple[bool, bool], list[int]] = defaultdict(list)
     for row in range(len(items)):
-        # A separate test set need not be cropped like the training set: read it as `identify` does.
-        as_given = row < len(given) or recipes[0].detector != "none"
-        kinds[as_given, bool(setup.pairs) or row in trains].append(row)
+        kinds[row >= len(given), bool(setup.pairs) or row in trains].append(row)
 
     done: dict[int, list[Encoded]] = {}
     start, spent, unreadable = time.perf_counter(), np.full(len(recipes) + 1, 1e-9), False
-    for (as_given, mirrored), rows in kinds.items():
-        examples = partial(_examples, [] if as_given else given)
+    for (is_separate, mirrored), rows in kinds.items():
+        # A separate test set need not be cropped like the training set: read it as `identify` does.
+        examples = partial(_examples, given) if is_separate else None
         first, *others = (FacePipeline(recipe, examples) for recipe in recipes)
-        work = partial(_encode, others=others, as_given=as_given, mirrored=mirrored)
-        some = [items[row] for row in rows]
-        if as_given:
-            networks = [network for each in others for network in each.encoder.networks]
-            results = bulk.stream_anywhere(work, first, some, jobs, networks)
-        else:
-            results = bulk.stream(work, first, some, jobs)
+        work = partial(_encode, others=others, mirrored=mirrored)
+        networks = [network for each in others for network in each.encoder.networks]
+        results = bulk.stream_anywhere(work, first, [items[row] for row in rows], jobs, networks)
         for row, result in zip(rows, results, strict=True):
             if isinstance(result, Problem):
                 done[row], unreadable = [Encoded([], result)] * len(recipes), True
@@ -74,14 +69,13 @@ def _encode(
     item: Item,
     *,
     others: Sequence[FacePipeline],
-    as_given: bool,
     mirrored: bool,
 ) -> tuple[list[Encoded], np.ndarray]:
     """Each pipeline's faces, and the seconds spent on finding them and then by each pipeline."""
     times, picture = [time.perf_counter()], item.read()
     encoded: list[Encoded] = []
     try:
-        detections = bulk.detect_prominent(pipeline, item, picture, as_given=as_given)
+        detections = bulk.detect_prominent(pipeline, item, picture)
         for each in (pipeline, *others):
             times.append(time.perf_counter())
             crops = [face.crop for face in encoded[0].faces] if encoded else None

@@ -47,6 +47,10 @@ class Enrolment:
     moved: list[Photo] = field(default_factory=list)
     """Photos of these very faces that were stored under another name, as they were before."""
 
+    def __bool__(self) -> bool:
+        """Whether any picture is enrolled now."""
+        return bool(self.added or self.repeated)
+
 
 def samples_of(
     recipe: Recipe,

@@ -113,9 +113,7 @@ class Gallery:
             raise DataError(f"There are no pictures to enrol as {name}; give at least one.")
         faces = snapshot.matcher.faces
         check_size(snapshot.recipe, len(own) + len(items), len(faces.labels) + (not own.any()))
-        encoded = encode_items(
-            items, snapshot.pipeline, as_given=False, box=box, jobs=self.jobs, progress=progress
-        )
+        encoded = encode_items(items, snapshot.pipeline, box=box, jobs=self.jobs, progress=progress)
         if box is None:
             encoded = [_without_others(picture, snapshot, own) for picture in encoded]
         samples, skipped = samples_of(

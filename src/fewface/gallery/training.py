@@ -43,14 +43,14 @@ def load_data(
         return Data(dataset, task or "identity")
     with GalleryFile(data).reading() as tables:
         recipe = tables.sealed()[0].recipe
-        aligned = recipe.detector != "none"
+        cut_by = None if recipe.crop_size else recipe.detector
         items = [
-            Item(photo.source, photo.label, tables.crop(photo), photo.subject, aligned=aligned)
+            Item(photo.source, photo.label, tables.crop(photo), photo.subject, cut_by=cut_by)
             for photo in tables.photos()
         ]
     if not items:
         raise DataError(f"{data} holds nobody; add people with `fewface enroll`.")
-    return Data(Dataset(items), task or recipe.task, recipe.detector if aligned else None)
+    return Data(Dataset(items), task or recipe.task, cut_by)
 
 
 def without_held_out(dataset: Dataset) -> Dataset:
@@ -75,7 +75,7 @@ def train(
     items = [item for item in items if item not in refused]
     problems = [*dataset.problems, *refused.values()]
     check_size(recipe, len(items), len({item.label for item in items}))
-    encoded = encode_items(items, FacePipeline(recipe), as_given=True, jobs=jobs, progress=progress)
+    encoded = encode_items(items, FacePipeline(recipe), jobs=jobs, progress=progress)
     samples, skipped = samples_of(recipe, items, encoded, problems=problems)
     # Or every face's vectors would be held twice during the fit.
     del encoded

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 from fewface.core.errors import UsageError, check_choice
+from fewface.detection import choice
 from fewface.encoders import FEATURES, Encoder
 from fewface.encoders.base import HEAD
 from fewface.encoders.priors import Prior
@@ -53,7 +54,8 @@ class Recipe:
 
     @property
     def prior(self) -> Prior:
-        return self.encoder.prior(landmarked=self.detector == "yunet")
+        kind = choice.DETECTORS.get(self.detector)
+        return self.encoder.prior(landmarked=bool(kind and kind.has_exact_landmarks))
 
     def describe(self) -> str:
         detector = self.detector

@@ -13,21 +13,19 @@ from fewface.core.errors import PictureError
 from fewface.core.faces import Box, Detection, Face
 from fewface.core.parallel import Progress, ordered_map
 from fewface.datasets import Item, Problem
-from fewface.detection.yunet.network import NETWORKS as YUNET_NETWORKS
 from fewface.images.metadata import bare_file
 from fewface.images.reading import Picture
 from fewface.methods.recipe import Recipe
 from fewface.pipeline.face_pipeline import FacePipeline, box_in_original, whole
 from fewface.runtime import network
-from fewface.runtime.weights import YUNET
 
 R = TypeVar("R")
 Work: TypeAlias = Callable[[FacePipeline, Item], R]
 
 # The person that a label means is among this many of a picture's most prominent faces.
 MAX_CONSIDERED = 50
-# How far a box that the user gave must overlap a face's to mean it.
-POINTED_AT = 0.3
+# About where a face's box lies in a gallery's crop.
+FACE_IN_CROP = Box(40, 32, 80, 108)
 # Prominence falls with the distance from the middle as a Gaussian of this share of the picture.
 CENTRE_SPREAD = 0.25
 
@@ -50,13 +48,6 @@ class Encoded:
     problem: Problem | None = None
 
 
-def stream(
-    work: Work[R], pipeline: FacePipeline, items: Iterable[Item], jobs: int | None = None
-) -> Iterator[R | Problem]:
-    """`work(pipeline, item)` for each item, or the Problem if its picture cannot be used."""
-    return ordered_map(partial(_try, work, pipeline), items, jobs)
-
-
 def stream_anywhere(
     work: Work[R],
     pipeline: FacePipeline,
@@ -64,12 +55,15 @@ def stream_anywhere(
     jobs: int | None = None,
     other_networks: Iterable[network.Network] = (),
 ) -> Iterator[R | Problem]:
-    """`stream`, on the cluster if there is one. Its workers are sent pictures and networks."""
-    if not on_cluster():
-        return stream(work, pipeline, items, jobs)
+    """`work(pipeline, item)` for each item, or the Problem if its picture cannot be used.
+
+    It runs on the cluster if there is one, whose workers are sent the pictures and the networks.
+    """
+    if not (on_cluster() and pipeline.is_portable):
+        return ordered_map(partial(_try, work, pipeline), items, jobs)
     networks = [*pipeline.encoder.networks, *other_networks]
-    if pipeline.recipe.detector == "yunet" and YUNET.find():
-        networks += YUNET_NETWORKS
+    if not pipeline.recipe.crop_size:
+        networks += [each for each in pipeline.detector.networks if each.weights.find()]
     prepare_workers(network.receive, network.pack(networks))
     portable = (_try(lambda _, item: item.portable(), pipeline, item) for item in items)
     return cluster_map(partial(_work_remotely, work, pipeline.recipe), portable)
@@ -90,50 +84,44 @@ def encode_items(
     items: Sequence[Item],
     pipeline: FacePipeline,
     *,
-    as_given: bool,
     box: Box | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Encoded]:
-    """Encode the faces of every picture to be learnt from, or only the one at `box`.
-
-    `as_given` says that these are the pictures the recipe was planned for: with no detector,
-    each is a ready-made crop whatever its size.
-    """
-    work = partial(_encode, as_given=as_given, box=box)
+    """Encode the faces of every picture to be learnt from, or only the one at `box`."""
     encoded = []
-    for result in (stream_anywhere if as_given else stream)(work, pipeline, items, jobs):
+    for result in stream_anywhere(partial(_encode, box=box), pipeline, items, jobs):
         encoded.append(Encoded([], result) if isinstance(result, Problem) else Encoded(result))
         if progress:
             progress(len(encoded), len(items))
     return encoded
 
 
-def _encode(
-    pipeline: FacePipeline, item: Item, *, as_given: bool, box: Box | None
-) -> list[EncodedFace]:
+def _encode(pipeline: FacePipeline, item: Item, *, box: Box | None) -> list[EncodedFace]:
     picture = item.read()
-    detections = detect_prominent(pipeline, item, picture, as_given=as_given, box=box)
-    return encode_at(pipeline, item, picture, detections)
+    return encode_at(pipeline, item, picture, detect_prominent(pipeline, item, picture, box))
 
 
 def detect_prominent(
-    pipeline: FacePipeline, item: Item, picture: Picture, *, as_given: bool, box: Box | None = None
+    pipeline: FacePipeline, item: Item, picture: Picture, box: Box | None = None
 ) -> list[Detection]:
     """The faces that the item's label may mean, most prominent first. PictureError if none."""
-    is_crop = item.aligned or (as_given and pipeline.recipe.detector == "none")
-    detections = [whole(picture)] if is_crop else pipeline.detect(picture)
-    boxes = {found: box_in_original(picture, found) for found in detections}
-    if not boxes:
-        raise PictureError(f"No face was found in {item.name}; use a clearer photo.")
-    if box is None:
-        detections.sort(key=lambda found: -prominence(boxes[found], picture))
-    else:
-        detections = [max(detections, key=lambda found: boxes[found].overlap(box))]
-        if boxes[detections[0]].overlap(box) <= POINTED_AT:
+    if item.cut_by == pipeline.recipe.detector:
+        return [whole(picture)]
+    if item.cut_by:
+        # Another detector aligns the face anew. Where it sees none, the crop stays as it is.
+        [found] = pipeline.detect_at(picture, [FACE_IN_CROP], item.name)
+        return [found if found.score else whole(picture)]
+    if box is not None:
+        [found] = pipeline.detect_at(picture, [box], item.name)
+        if not found.score:
             raise PictureError(
                 f"No face was found at {list(box)} in {item.name}; use a box from `identify`."
             )
+        return [found]
+    if not (detections := pipeline.detect(picture)):
+        raise PictureError(f"No face was found in {item.name}; use a clearer photo.")
+    detections.sort(key=lambda found: -prominence(box_in_original(picture, found), picture))
     return detections[:MAX_CONSIDERED]
 
 
@@ -147,7 +135,7 @@ def encode_at(
     mirrored: bool = True,
 ) -> list[EncodedFace]:
     """`crops` are the faces' files, if they have been made before."""
-    if item.aligned and isinstance(item.source, bytes):
+    if item.cut_by and detections[0].is_whole_picture and isinstance(item.source, bytes):
         crops = [item.source]
     faces = (pipeline.face_at(picture, found, item.name) for found in detections)
     return [

@@ -1,7 +1,8 @@
 """Detect, align, encode."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,14 +10,13 @@ from PIL import Image
 
 from fewface.core.errors import PictureError
 from fewface.core.faces import Box, Detection, Face
-from fewface.detection.cascade import Cascade
+from fewface.detection.choice import detector_named
 from fewface.detection.detections import Detector
-from fewface.detection.yunet import YuNet
+from fewface.detection.pointing import faces_at
 from fewface.images.alignment import FACE_SIDE, TEMPLATE, align
 from fewface.images.reading import Picture
 from fewface.methods.recipe import MAX_CROP_SIDE, Recipe
 from fewface.pipeline.framing import Framing
-from fewface.runtime import weights
 
 # How many ready-made crops are enough to show how they were framed.
 FRAMING_EXAMPLES = 256
@@ -27,32 +27,62 @@ SHAPE_TOLERANCE = 0.15
 class FacePipeline:
     """Finds and encodes faces as a recipe says. It needs no labels, and is safe among threads.
 
-    `examples` gives some of the recipe's ready-made crops, if it has such, so that a face in an
-    ordinary photo can be cut like them.
+    Whether a picture is a ready-made crop is settled here alone. Without `examples`, the pipeline
+    is for the very pictures that the recipe was planned for, which are all crops or all photos.
+    `examples` gives some of those, so that a face in any other picture can be cut like them.
     """
 
-    def __init__(self, recipe: Recipe, examples: Callable[[], list[Image.Image]] = list) -> None:
+    def __init__(
+        self, recipe: Recipe, examples: Callable[[], list[Image.Image]] | None = None
+    ) -> None:
         self.recipe = recipe
         self.encoder = recipe.encoder
-        self._examples = examples
+        self._examples = examples if recipe.crop_size else None
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether another machine can make this pipeline from the recipe alone."""
+        return self._examples is None
 
     @cached_property
     def detector(self) -> Detector:
-        name = self.recipe.detector
-        best = name == "yunet" or (name == "none" and weights.available(weights.YUNET))
-        return YuNet() if best else Cascade()
+        return detector_named(self.recipe.detector)
 
-    def faces(self, picture: Picture, name: str = "the picture") -> list[Face]:
-        """The faces in any picture, largest first. Errors call the picture `name`."""
-        return [self.face_at(picture, found, name) for found in self.detect(picture)]
+    def faces(
+        self, picture: Picture, name: str = "the picture", boxes: Sequence[Box] | None = None
+    ) -> list[Face]:
+        """The faces in any picture, largest first, or one for each of `boxes`.
+
+        Errors call the picture `name`.
+        """
+        if boxes is None:
+            return [self.face_at(picture, found, name) for found in self.detect(picture)]
+        pairs = zip(self.detect_at(picture, boxes, name), boxes, strict=True)
+        return [replace(self.face_at(picture, found, name), box=box) for found, box in pairs]
+
+    def is_ready_made(self, picture: Picture) -> bool:
+        """Whether a picture is known to be a crop without a look at it."""
+        size = self.recipe.crop_size
+        return size is not None and (self._examples is None or picture.size == size)
 
     def detect(self, picture: Picture) -> list[Detection]:
-        if picture.size == self.recipe.crop_size:
+        if self.is_ready_made(picture):
             return [whole(picture)]
         detections = self.detector.detect(picture)
         if self.recipe.crop_size and self._is_resized_crop(picture, detections):
             return [whole(picture)]
         return detections
+
+    def detect_at(self, picture: Picture, boxes: Sequence[Box], name: str) -> list[Detection]:
+        """The face in each box of the original. Its score is 0 if the detector sees none there."""
+        for box in boxes:
+            if not box.shared_area(Box(0, 0, *picture.size)):
+                raise PictureError(
+                    f"No face was found at {list(box)}, which lies outside {name}; "
+                    "give x, y, width and height in its pixels."
+                )
+        scaled = [box.scaled(1 / picture.scale) for box in boxes]
+        return faces_at(self.detector, picture, scaled, self.detect(picture) if boxes else [])
 
     def face_at(self, picture: Picture, detection: Detection, name: str = "the picture") -> Face:
         """Cut out and encode a face that has been found in `picture.image`."""
@@ -71,7 +101,7 @@ class FacePipeline:
         if face.landmarks is None:
             detections = self.detect(picture)
             return self.face_at(picture, detections[0], name) if detections else None
-        box = Box(*(round(value / picture.scale) for value in face.box))
+        box = face.box.scaled(1 / picture.scale)
         detection = Detection(box, np.divide(face.landmarks, picture.scale), face.score)
         return self.face_at(picture, detection, name)
 
@@ -106,7 +136,8 @@ class FacePipeline:
 
     @cached_property
     def _framing(self) -> Framing | None:
-        return Framing.of(self._examples(), self.recipe.stored_size, self.detector)
+        examples = self._examples() if self._examples else []
+        return Framing.of(examples, self.recipe.stored_size, self.detector)
 
 
 def whole(picture: Picture) -> Detection:
@@ -118,4 +149,4 @@ def whole(picture: Picture) -> Detection:
 def box_in_original(picture: Picture, detection: Detection) -> Box:
     if detection.is_whole_picture:
         return Box(0, 0, *picture.size)
-    return Box(*(round(value * picture.scale) for value in detection.box))
+    return detection.box.scaled(picture.scale)

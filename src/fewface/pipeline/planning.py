@@ -9,6 +9,7 @@ from numbers import Integral
 
 from fewface.core.errors import DataError, PictureError, UsageError, check_choice
 from fewface.datasets import Dataset, Item
+from fewface.detection import choice
 from fewface.encoders import Encoder
 from fewface.encoders.pixels import Pixels
 from fewface.methods.catalogue import DETECTORS, METHODS
@@ -53,25 +54,22 @@ def plan(
         method = _best_method(features, data.task)
     features = features or METHODS[method].features
     items, encoder = data.dataset.items, encoder_for(features, data.task)
-    if data.detector:
-        if detector not in {"auto", data.detector}:
-            raise UsageError(
-                f"The gallery's faces were cut by {data.detector}; "
-                "to change the detector, train from the photos."
-            )
-        detector = data.detector
-    elif detector == "auto":
-        detector = _best_detector(items, encoder, data.task)
+    if data.detector and detector == "none":
+        raise UsageError(
+            f"The gallery's faces were cut by {data.detector}; "
+            "to do without a detector, train from the photos."
+        )
+    if detector == "auto":
+        detector = _best_detector(data, encoder)
     crop_size = _usual_size(items) if detector == "none" else None
     recipe = Recipe(method, features, data.task, detector, dict(settings or {}), crop_size, seed)
     if recipe.settings:
         from fewface.methods.classifiers import check_settings
 
         check_settings(recipe)
-    for network in encoder.networks:
+    kind = None if detector == data.detector else choice.DETECTORS.get(detector)
+    for network in (*encoder.networks, *(kind.networks if kind else ())):
         network.weights.fetch()
-    if detector == "yunet" and not data.detector:
-        weights.YUNET.fetch()
     return recipe
 
 
@@ -95,7 +93,11 @@ def _best_expression_features(method: str, settings: Mapping[str, Setting]) -> s
     return "builtin+sface" if weights.available(weights.SFACE) else "builtin+gradient"
 
 
-def _best_detector(items: Sequence[Item], encoder: type[Encoder], task: str) -> str:
+def _best_detector(data: Data, encoder: type[Encoder]) -> str:
+    items, task = data.dataset.items, data.task
+    if data.detector:
+        # A gallery's crops are cut again only by a better detector.
+        return min(data.detector, choice.best_detector(), key=DETECTORS.index)
     # To a network that knows people, all faces that are not aligned look alike.
     if task != "identity" or not encoder.is_learned:
         largest = IDENTITY_CROPS if task == "identity" else EXPRESSION_CROPS
@@ -103,7 +105,7 @@ def _best_detector(items: Sequence[Item], encoder: type[Encoder], task: str) -> 
         first = next(sizes, None)
         if first and max(first) <= largest and all(size == first for size in sizes):
             return "none"
-    return "yunet" if weights.available(weights.YUNET) else "cascade"
+    return choice.best_detector()
 
 
 def _usual_size(items: Sequence[Item]) -> tuple[int, int]:

@@ -5,8 +5,9 @@ from PIL import Image
 
 from fewface.core.faces import Detection
 from fewface.detection import detections
-from fewface.detection.detections import NO_ROWS, SCORE, merged, moved, quarter_turn, roll
+from fewface.detection.detections import NO_ROWS, SCORE, Detector, merged, moved, quarter_turn, roll
 from fewface.detection.yunet import refining
+from fewface.detection.yunet.network import NETWORKS
 from fewface.detection.yunet.refining import TURNED_SCORE
 from fewface.detection.yunet.scanning import FINEST_SIDE as FINEST_SIDE
 from fewface.detection.yunet.scanning import Pyramid
@@ -28,10 +29,11 @@ FAINT_HINT_SCORE, MAX_FAINT_HINTS = 0.1, 8
 CANDIDATE_SCORE = 0.4
 
 
-class YuNet:
+class YuNet(Detector):
     """The detector that needs weights. See `Detector` for its methods."""
 
-    is_quick = True
+    networks = NETWORKS
+    is_quick = has_exact_landmarks = True
 
     def detect(self, image: Picture | Image.Image) -> list[Detection]:
         picture = as_picture(image)
