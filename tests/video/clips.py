@@ -40,7 +40,9 @@ def restless(face):
     return [Image.fromarray(np.asarray(face) + each) for each in noise]
 
 
-def write(path, frames, *, times=None, sound=None, prepare=None, kind=None, options=None):
+def write(
+    path, frames, *, times=None, sound=None, prepare=None, kind=None, options=None, codec=None
+):
     """`sound` names a codec, for a tone that lasts as long as the frames do."""
     times = times or [i / RATE for i in range(len(frames))]
     with av.open(path if kind else str(path), "w", kind, container_options=options) as file:
@@ -48,7 +50,7 @@ def write(path, frames, *, times=None, sound=None, prepare=None, kind=None, opti
             video = file.add_stream("libvpx", RATE, {"deadline": "realtime", "b": "400k"})
         else:
             video = file.add_stream(
-                "libx264", RATE, {"preset": "superfast", "crf": "18", "g": "10"}
+                "libx264", RATE, {"preset": "superfast", "crf": "18", "g": "10"} | (codec or {})
             )
         video.codec_context.width, video.codec_context.height = frames[0].size
         video.codec_context.time_base = Fraction(1, 1000)

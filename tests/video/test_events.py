@@ -47,15 +47,15 @@ def test_a_brief_stranger_and_the_videos_end_still_give_both_events(plain, face)
 
 
 def test_a_name_that_comes_after_the_arrival_is_announced(plain, face, monkeypatch):
-    from fewface.video.track import Track
+    from fewface.video.naming import Subject
 
-    so_far = Track.so_far
+    so_far = Subject.so_far
 
-    def slow(track):
-        match = so_far(track)
-        return match if track.end > 1.5 else type(match)(**vars(match) | {"label": None})
+    def slow(subject):
+        match = so_far(subject)
+        return match if subject.track.end > 1.5 else type(match)(**vars(match) | {"label": None})
 
-    monkeypatch.setattr(Track, "so_far", slow)
+    monkeypatch.setattr(Subject, "so_far", slow)
     events = Video(plain, [face(1, 1)] * 10, fps=4).events()
     assert [(event.kind, event.time, event.match.label) for event in events] == [
         ("arrival", 0, None),

@@ -10,7 +10,7 @@ from PIL import ImageFilter
 from fewface import Recognizer
 from fewface.matching import Scores
 from fewface.video import Video
-from fewface.video.probes import MeanScores
+from fewface.video.naming import Evidence
 from tests.video.clips import RATE, scene
 
 
@@ -35,12 +35,12 @@ def test_ten_views_name_no_more_strangers_than_one_photo(gallery, face):
     arrays(float, (6, 4), elements=st.floats(-1, 1)), arrays(float, 6, elements=st.floats(0.01, 1))
 )
 def test_evidence_is_the_weighted_mean_of_the_scores(scores, weights):
-    mean = MeanScores()
+    mean = Evidence()
     for row, weight in zip(scores, weights, strict=True):
         mean.add(Scores(-row, row), row[0], weight)
     expected = np.average(scores, axis=0, weights=weights)
-    np.testing.assert_allclose(mean.scores, [-expected, expected], atol=1e-9)
-    np.testing.assert_allclose(mean.quality, expected[0], atol=1e-9)
+    np.testing.assert_allclose(mean.mean[0], [-expected, expected], atol=1e-9)
+    np.testing.assert_allclose(mean.mean[1], expected[0], atol=1e-9)
 
 
 def test_a_look_alike_beside_the_real_person_is_decided_as_in_a_photo(gallery, face):

@@ -17,20 +17,20 @@ from fewface.video.yuv import YuvPicture
 
 @pytest.fixture(
     params=[
-        ("yuv420p", 1, (320, 240), None),
-        ("yuv420p", 6, (320, 240), Image.Transpose.ROTATE_90),
-        ("yuvj422p", 5, (320, 240), Image.Transpose.FLIP_LEFT_RIGHT),
-        ("yuv420p10le", 9, (2560, 400), Image.Transpose.TRANSPOSE),
-        ("rgb24", 0, (320, 240), None),
+        ("yuv420p", 1, (320, 240), 1),
+        ("yuv420p", 6, (320, 240), 8),
+        ("yuvj422p", 5, (320, 240), 2),
+        ("yuv420p10le", 9, (2560, 400), 5),
+        ("rgb24", 0, (320, 240), 1),
     ],
     ids=["BT.709", "BT.601, turned", "web camera, mirrored", "large BT.2020", "RGB"],
 )
 def picture(request):
-    kind, colorspace, size, turn = request.param
+    kind, colorspace, size, orientation = request.param
     photo = Image.fromarray(data.astronaut()).reduce(4).resize(size, Image.Resampling.BILINEAR)
     pixels = av.VideoFrame.from_image(photo).reformat(format=kind)
     pixels.colorspace = colorspace
-    return YuvPicture(pixels, size, turn, VideoReformatter())
+    return YuvPicture(pixels, size, orientation, VideoReformatter())
 
 
 def difference(first, second):
@@ -46,7 +46,8 @@ def test_a_crop_is_the_same_as_from_rgb(picture, zoom, corner):
 
 def test_boxes_and_names_look_like_those_on_a_photo(picture):
     matches, annotator = [Match("Ann", 1, 0, Box(40, 60, 150, 160), ())], Annotator([])
-    painted = picture.painted(annotator.patches(picture.size, matches), picture.size).to_image()
+    planes = picture.pasted(annotator.patches(picture.size, matches))
+    painted = picture.frame_of(planes, picture.size).to_image()
     expected = annotator.draw(picture.image.resize(picture.size), matches)
     assert difference(painted, expected) < 2.5
     assert painted.getpixel((100, 61)) == pytest.approx(expected.getpixel((100, 61)), abs=5)

@@ -141,12 +141,13 @@ def _columns(people: Recognizer, summary: bool, events: bool) -> tuple[list[str]
     csv = ["status", "label", "score", "threshold", *rows.BOX_COLUMNS, *["expression"] * added]
     csv += ["quality", "reason", "track"]
     table = [label, number_column("score", 3), *[rows.EXPRESSION] * added]
+    more = rows.EXPRESSION_COLUMNS * added
     if events:
         what = Column("Event", itemgetter("event"), ["recognition"])
         table = [_time_column("time"), what, Column("Track", itemgetter("track")), *table]
-        return ["event", "time", "clock", *csv], [*table, _clock_column("clock"), rows.REASON]
+        return ["event", "time", "clock", *csv, *more], [*table, _clock_column("clock"), rows.REASON]
     table = [_time_column("start"), _time_column("end"), *table, _clock_column("start_clock")]
-    return ["start", "end", *csv, "start_clock", "end_clock"], [*table, rows.REASON]
+    return ["start", "end", *csv, "start_clock", "end_clock", *more], [*table, rows.REASON]
 
 
 def _time_column(key: str) -> Column:

@@ -2,13 +2,13 @@
 
 import errno
 import math
+import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import Any, Self
 
 import av
@@ -16,13 +16,10 @@ import numpy as np
 from av.container import InputContainer
 from av.format import Flags
 from av.video.reformatter import VideoReformatter
-from PIL import Image
 
 from fewface.core.errors import PictureError
 from fewface.video import source as sources
-from fewface.video.endings import is_cut_short
-from fewface.video.feed import Feed, until
-from fewface.video.frames import Frame
+from fewface.video.frames import Feed, Frame, until
 from fewface.video.yuv import YuvPicture
 
 MAX_PIXELS = 8192 * 8192
@@ -36,16 +33,21 @@ RESET_BACK, RESET_AHEAD = 1, 60
 CAMERA_POLL = 0.005
 # Formats that state their length. For others FFmpeg may guess it from the bit rate.
 _DECLARE_LENGTH = {"asf", "avi", "dash", "flv", "hls", "matroska", "mov", "mxf"}
-# By the signs of a display matrix's four corner entries.
-_TURNS = {
-    (0, 1, -1, 0): Image.Transpose.ROTATE_270,
-    (0, -1, 1, 0): Image.Transpose.ROTATE_90,
-    (-1, 0, 0, -1): Image.Transpose.ROTATE_180,
-    (-1, 0, 0, 1): Image.Transpose.FLIP_LEFT_RIGHT,
-    (1, 0, 0, -1): Image.Transpose.FLIP_TOP_BOTTOM,
-    (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
-    (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
+# EXIF's orientations, by the signs of a display matrix's four corner entries.
+_ORIENTATIONS = {
+    (-1, 0, 0, 1): 2,
+    (-1, 0, 0, -1): 3,
+    (1, 0, 0, -1): 4,
+    (0, 1, 1, 0): 5,
+    (0, 1, -1, 0): 6,
+    (0, -1, -1, 0): 7,
+    (0, -1, 1, 0): 8,
 }
+# In thinning out, what comes this many seconds before a keyframe is not decoded. Phones make a
+# keyframe every second, so only those are.
+SKIPPED_SECONDS = 1.05
+# The length of an MPEG-TS packet, and its first byte.
+_TS_PACKET, _TS_SYNC = 188, 0x47
 
 
 class Decoder:
@@ -91,7 +93,10 @@ class Decoder:
         start = (container.start_time or 0) / av.time_base
         self._origin = 0 if 0 <= start < LATE_START else start
         self._untimed = self.live and Flags.no_timestamps in Flags(container.format.flags)
-        self._last: Frame | None = None
+        self._last: tuple[float, float] | None = None
+        """The latest frame's time and duration."""
+        self._interval, self._has_sought = 0.0, False
+        self._digest: Callable[[Any], None] = lambda _: None
         self._reached = self._began = 0.0
         self._damage: str | None = None
 
@@ -102,9 +107,39 @@ class Decoder:
         self._feed = Feed(self._decode(longest_side), self.live, stopped)
         return self._feed
 
+    def thin_out(self, interval: float, digest: Callable[[Any], None]) -> None:
+        """Give frames `interval` seconds apart, or about one more. `digest` sees every packet."""
+        self._interval, self._digest = interval, digest
+        self._video.codec_context.skip_frame = "NONREF"
+
+    def frame_at(self, seconds: float) -> Frame:
+        """Seeking is rough in some formats, and wrong where a clock was reset, so it is checked."""
+        origin, tick = self._origin, float(self._video.time_base or 1)
+        for early in (0, 10) if self._format in {*_DECLARE_LENGTH, "mpegts"} else ():
+            with suppress(av.FFmpegError):
+                self._container.seek(int((origin + seconds - early) / tick), stream=self._video)
+                self._origin, self._last, self._has_sought = origin, None, True
+                frame = self._showing_at(seconds)
+                if frame and frame.time - 1e-3 <= seconds < frame.time + frame.duration:
+                    return frame
+        with Decoder(self._source, self._jobs) as afresh:
+            if not (frame := afresh._showing_at(seconds)):
+                afresh.check()
+            assert frame
+            return frame
+
+    def _showing_at(self, seconds: float) -> Frame | None:
+        shown = None
+        for frame in self._decode(math.inf):
+            if shown and frame.time > seconds + 1e-4:
+                break
+            shown = frame
+        return shown
+
     def _decode(self, longest_side: float) -> Iterator[Frame]:
         converter, recorded = VideoReformatter(), _recording_time(self._container.metadata)
-        for packet in self._packets():
+        due = -math.inf
+        for packet in self._thinned() if self._interval else self._packets():
             try:
                 decoded = self._video.decode(packet)
             except av.FFmpegError:
@@ -113,34 +148,70 @@ class Decoder:
             for pixels in decoded:
                 if pixels.is_corrupt:
                     self._note_damage()
+                self._last = seconds, duration = self._timing(pixels)
+                if seconds < due:
+                    continue
+                due = seconds + self._interval - 1e-6
                 stretch = float(self._video.sample_aspect_ratio or 1)
                 width = round(pixels.width * (stretch if 1 / 4 <= stretch <= 4 else 1)) or 1
                 size = width, pixels.height
-                picture = YuvPicture(pixels, size, _turn(pixels), converter, longest_side)
-                seconds, duration = self._timing(pixels)
+                picture = YuvPicture(pixels, size, _orientation(pixels), converter, longest_side)
                 clock = recorded and recorded + timedelta(seconds=seconds)
                 clock = datetime.now().astimezone() if self.live else clock
-                self._last = Frame(seconds, duration, clock, picture)
-                yield self._last
+                yield Frame(seconds, duration, clock, picture)
 
-    def check(self) -> None:
-        """Raise a PictureError if some of the source could not be read."""
+    def _thinned(self) -> Iterator[Any]:
+        """`_packets`, less those that lead only to the last frames before a keyframe."""
+        held: deque[Any] = deque()
+        tick, key = float(self._video.time_base or 0), -math.inf
+        for packet in self._packets():
+            if packet is None:
+                break
+            self._digest(packet)
+            if packet.pts is None:
+                # Such frames are timed by counting them all.
+                self._video.codec_context.skip_frame = "DEFAULT"
+                yield packet
+            elif packet.is_keyframe:
+                if held:
+                    # After a gap, the decoder would put frames in the wrong order.
+                    yield None
+                    self._video.codec_context.flush_buffers()
+                held.clear()
+                key = packet.pts
+                yield packet
+            # One that shows before its keyframe refers to frames that were passed over.
+            elif packet.pts > key:
+                held.append(packet)
+                while (packet.pts - held[0].pts) * tick > SKIPPED_SECONDS:
+                    yield held.popleft()
+        yield None
+
+    @property
+    def seconds_read(self) -> float:
+        return max(self._reached - self._origin, self._now)
+
+    def damage(self) -> str | None:
+        """Why only a part of the source could be read. A PictureError if none could."""
         name = self._source.name
         if fault := self._source.playlist.fault:
-            raise PictureError(f"Cannot read all of {name}: {fault}.")
+            return f"Cannot read all of {name}: {fault}."
         if self._last is None:
             raise PictureError(
                 f"No frame of {name} can be read: it is damaged, over 8192×8192, or on a "
                 "server that cannot skip ahead; use another copy, on this machine."
             )
-        if self._damage:
-            raise PictureError(f"{name} {self._damage}.")
+        return self._damage and f"{name} {self._damage}."
+
+    def check(self) -> None:
+        if damage := self.damage():
+            raise PictureError(damage)
 
     def _packets(self) -> Iterator[Any]:
         """The video's packets, and then None, which empties the decoder."""
         # Packets since one was flagged as corrupt. Where two whole MPEG-TS files are joined, the
         # first one's last packet is flagged, and the second one's keyframe follows at once.
-        since_flag = 0
+        since_flag, packet = 0, None
         try:
             for packet in self._demux():
                 # A timecode track's one packet spans the whole file.
@@ -165,7 +236,7 @@ class Decoder:
         else:
             if since_flag:
                 self._note_damage()
-            self._check_length()
+            self._check_length(packet)
         yield None
 
     def _demux(self) -> Iterator[Any]:
@@ -183,13 +254,13 @@ class Decoder:
                     raise
                 time.sleep(CAMERA_POLL)
 
-    def _check_length(self) -> None:
+    def _check_length(self, last: Any) -> None:
         # A file that is cut between two packets ends with no error. Some count from 0, some not.
         reached, source = self._reached - min(self._origin, 0), self._source
         declared = self.length if self._format in _DECLARE_LENGTH else 0
         if reached < declared - LENGTH_TOLERANCE - 1 / self.rate:
             where = f"at {reached:.1f} s of {declared:.1f} s"
-        elif source.is_file and is_cut_short(Path(source.name), self._format):
+        elif source.is_file and last and not declared and _is_cut_short(source, self._format, last):
             where = f"in the middle of a frame, near {self._now:.1f} s"
         else:
             return
@@ -208,7 +279,7 @@ class Decoder:
 
     @property
     def _now(self) -> float:
-        return self._last.time + self._last.duration if self._last else 0
+        return sum(self._last) if self._last else 0
 
     def _timing(self, pixels: av.VideoFrame) -> tuple[float, float]:
         tick = self._video.time_base or 0
@@ -219,7 +290,9 @@ class Decoder:
         if pixels.pts is None:
             return self._now, duration
         seconds = float(pixels.pts * tick) - self._origin
-        step = seconds - (self._last.time if self._last else 0)
+        if self._has_sought:
+            return seconds, duration
+        step = seconds - (self._last[0] if self._last else 0)
         if step < -RESET_BACK or (step > RESET_AHEAD and (self.live or self._format == "mpegts")):
             self._origin += seconds - self._now
         elif step > 0:
@@ -227,12 +300,32 @@ class Decoder:
         return self._now, duration
 
 
-def _turn(pixels: av.VideoFrame) -> Image.Transpose | None:
+def _is_cut_short(source: sources.Source, container_format: str, last_packet: Any) -> bool:
+    """For formats that state no length, but whose ending shows."""
+    with source.open_file() as file:
+        file.seek(max((size := file.seek(0, os.SEEK_END)) - 4096, 0))
+        tail = file.read()
+    if container_format == "matroska":
+        # A browser's recording has only a few bytes after its last packet, and that one's alpha.
+        alpha = sum(each.data_size for each in last_packet.iter_sidedata())
+        return size - (last_packet.pos + last_packet.size + alpha) > 32
+    if container_format == "gif":
+        # It has a closing mark, which some programs pad.
+        return b"\0;" not in tail[-64:]
+    # MPEG-TS ends with whole packets. Camcorders put 4 bytes before each, and tuners 16 after.
+    layouts = [
+        (_TS_PACKET + after, _TS_PACKET + more) for after, more in ((0, 0), (0, 4), (16, 16))
+    ]
+    is_whole = any(set(tail[-last::-step][:4]) == {_TS_SYNC} for last, step in layouts)
+    return container_format == "mpegts" and not is_whole
+
+
+def _orientation(pixels: av.VideoFrame) -> int:
     if (matrix := pixels.side_data.get("DISPLAYMATRIX")) is None:
-        return None
+        return 1
     corners = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
     signs = np.sign(corners) * (abs(corners) > abs(corners).max() / 2)
-    return _TURNS.get(tuple(signs.tolist()))
+    return _ORIENTATIONS.get(tuple(signs.tolist()), 1)
 
 
 def _recording_time(tags: dict[str, str]) -> datetime | None:

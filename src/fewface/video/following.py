@@ -1,9 +1,12 @@
 """Finds faces in a frame and follows them to the next, knowing nothing of who they are."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 
 from fewface.core.faces import Box, Detection
 from fewface.core.vectors import unit
@@ -11,13 +14,18 @@ from fewface.images.alignment import TEMPLATE, Transform
 from fewface.images.filters import blur
 from fewface.images.reading import Picture
 from fewface.pipeline.face_pipeline import FacePipeline, whole
-from fewface.video.motion import ScanPlan
+from fewface.video.frames import Frame
+from fewface.video.motion import Pace, ScanPlan
+from fewface.video.yuv import brightness
 
 # A patch shows the aligned face at a third of its size, centred between the eyes and the nose.
 PATCH_SIDE = 40
 _PATCH_LANDMARKS = (TEMPLATE - (56, 64)) / 3 + PATCH_SIDE / 2
-# A face whose patch correlates this well with its last one has not moved.
-UNMOVED = 0.94
+# Patches of two people, posed and lit alike, correlate up to 0.80; consecutive frames about 0.96.
+ALIKE, STEADY, UNMOVED = 0.80, 0.85, 0.94
+# A glance is a grid of a face's raw pixels. While it correlates this well with the last one, the
+# face goes without a patch for up to this many seconds.
+GLANCE_SIDE, GLANCE_FIT, GLANCE_SECONDS = 24, 0.95, 0.09
 # How far a patch is sought, in its own pixels, and how well it must correlate there.
 MATCH_REACH, MATCH_FIT = 8, 0.6
 # In a frame this long, a region of this many pixels is usually scanned at half its size. That is
@@ -29,6 +37,17 @@ MOST_OF_FRAME = 0.7
 CLEARLY_BETTER = 0.03
 # How far a face may jump from one frame to the next, in its own sizes.
 JUMP = 2
+# A face's speed is carried forward for at most this many seconds.
+PREDICTION = 0.2
+# A face is embedded again when its area changes by this factor.
+OTHER_AREA = 1.5
+# Two boxes hold one face if they share this much of the smaller.
+ONE_FACE = 0.6
+# Following is mostly Python, so threads pay only from this many faces.
+CROWD = 6
+
+Map: TypeAlias = Callable[..., Iterable[Any]]
+"""`map`, or that of a pool of threads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,20 +64,31 @@ class Observation:
         return float(max(self.patch @ before.patch, self.patch_in_place @ before.patch))
 
 
-def observe(picture: Picture, face: Detection, in_place: np.ndarray | None = None) -> Observation:
-    patch = _patch(picture, face)
-    return Observation(face, patch, patch if in_place is None else in_place)
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A face in one frame, which has surely been one person's since it was last embedded."""
+
+    seen: Observation
+    before: Observation | None
+    """The same face in the frame before. None if that is in doubt, so that it must be embedded."""
+    time: float
+    """When its patch was last looked at."""
+    glance: np.ndarray
+    velocity: np.ndarray
+    embedded: Observation
+    embedded_at: float
 
 
-def shared_part(first: Detection, second: Detection) -> float:
-    """The area that two faces' boxes share, as a part of the smaller."""
-    overlap, areas = first.box.overlap(second.box), (first.box.area, second.box.area)
-    return overlap / (1 + overlap) * sum(areas) / min(areas)
+def shared_part(first: Box, second: Box) -> float:
+    """The area that two boxes share, as a part of the smaller."""
+    return first.shared_area(second) / max(min(first.area, second.area), 1)
 
 
 class Follower:
-    def __init__(self, pipeline: FacePipeline) -> None:
+    def __init__(self, pipeline: FacePipeline, pace: Pace, side_by_side: Map) -> None:
         self._pipeline, self._detector = pipeline, pipeline.detector
+        self._pace, self._side_by_side = pace, side_by_side
+        self._links: list[Link] = []
 
     def scan(self, picture: Picture, plan: ScanPlan) -> list[Detection]:
         if picture.size == self._pipeline.recipe.crop_size:
@@ -80,25 +110,111 @@ class Follower:
                 return [face for face, _ in found]
         return scan(frame)
 
-    def follow(self, picture: Picture, last: Observation, step: np.ndarray) -> Observation | None:
-        """`last` itself if the face has not moved. `step` is how far it is expected to have."""
-        face = last.detection
+    def step(self, frame: Frame, detections: list[Detection], is_cut: bool) -> list[Link]:
+        """Take in a frame, with any faces that a scan found. Return each of its faces once."""
+        picture, known = frame.picture, self._links
+        still = {} if is_cut else {last.seen: last for last in known if _is_still(frame, last)}
+        moving = [last for last in known if last.seen not in still]
+        each = self._side_by_side if len(moving) >= CROWD else map
+        followed = zip(each(lambda last: self._follow(frame, last), moving), moving, strict=True)
+        pairs = [(seen, last) for seen, last in followed if seen]
+        found: dict[Observation, Link | None] = dict(still)
+        # Where two run onto one face, it goes to the one that changed less.
+        for seen, last in sorted(pairs, key=lambda pair: -pair[0].correlation(pair[1].seen)):
+            if _face_at(found, seen.detection) is None:
+                found[seen] = last
+        if lost := [last.seen.detection.box for last in known if last not in found.values()]:
+            regions = [_surroundings(box, picture.image_size) for box in lost]
+            detections = detections + self.scan(picture, ScanPlan(regions))
+        # Following can settle on a wrong angle or drift, which a scan corrects.
+        lead = CLEARLY_BETTER * self._detector.is_quick
+        for face in detections:
+            if (old := _face_at(found, face)) is None:
+                found[_observe(picture, face)] = None
+            elif face.score >= old.detection.score + lead:
+                found[_observe(picture, face, old.patch)] = found.pop(old)
+        self._links = [
+            replace(still[seen], before=seen)
+            if seen in still
+            else self._link(frame, seen, last, is_cut)
+            for seen, last in found.items()
+        ]
+        return self._links
+
+    def _follow(self, frame: Frame, last: Link) -> Observation | None:
+        """The last observation itself, if the face has not moved."""
+        picture, face, patch = frame.picture, last.seen.detection, last.seen.patch
         in_place = _patch(picture, face)
-        if in_place @ last.patch >= UNMOVED:
-            return last
+        if in_place @ patch >= UNMOVED:
+            return last.seen
         if face.is_whole_picture:
             return Observation(face, in_place, in_place)
+        step = last.velocity * min(frame.time - last.time, PREDICTION)
         is_fast = np.abs(step).max() > face.box.width / 10
         for guess in [_shifted(face, step), face] if is_fast else [face]:
             # A slow detector's boxes also shake, so it is asked only if the patch is lost.
-            found = None if self._detector.is_quick else _match_patch(picture, guess, last.patch)
+            found = None if self._detector.is_quick else _match_patch(picture, guess, patch)
             if found := found or self._detector.follow(picture, guess):
-                return observe(picture, found, in_place)
+                return _observe(picture, found, in_place)
         return None
 
-    def is_better(self, scanned: Detection, followed: Detection) -> bool:
-        """Following can settle on a wrong angle or drift, which a scan corrects."""
-        return scanned.score >= followed.score + CLEARLY_BETTER * self._detector.is_quick
+    def _link(self, frame: Frame, seen: Observation, last: Link | None, is_cut: bool) -> Link:
+        """A face goes without an embedding only if it is nearly the same pixels as the last one."""
+        time, glance, velocity = frame.time, _glance(frame.picture, seen.detection), np.zeros(2)
+        correlation = seen.correlation(last.seen) if last else 0
+        # A jump to another face says nothing of where that one is going.
+        if last and time > last.time and correlation >= ALIKE:
+            shift = (seen.detection.landmarks - last.seen.detection.landmarks).mean(axis=0)
+            velocity = shift / (time - last.time)
+        if (
+            last
+            and not is_cut
+            and time - last.embedded_at < self._pace.embedding
+            and correlation >= STEADY
+            and seen.patch @ last.embedded.patch >= ALIKE
+            and 1 / OTHER_AREA
+            < seen.detection.box.area / last.embedded.detection.box.area
+            < OTHER_AREA
+        ):
+            return Link(seen, last.seen, time, glance, velocity, last.embedded, last.embedded_at)
+        return Link(seen, None, time, glance, velocity, seen, time)
+
+
+def _is_still(frame: Frame, last: Link) -> bool:
+    is_recent = frame.time - last.time < GLANCE_SECONDS
+    return is_recent and _glance(frame.picture, last.seen.detection) @ last.glance >= GLANCE_FIT
+
+
+def _glance(picture: Picture, face: Detection) -> np.ndarray:
+    """The middle of the box, since the background at its edges stays when the person changes."""
+    image, (x, y, width, height) = brightness(picture), face.box
+    scale = image.width / picture.image_size[0]
+    part = [
+        scale * (at + side * share)
+        for share in (0.15, 0.85)
+        for at, side in ((x, width), (y, height))
+    ]
+    grid = image.transform((GLANCE_SIDE, GLANCE_SIDE), Image.Transform.EXTENT, part)
+    levels = np.frombuffer(grid.tobytes(), np.uint8).astype(np.float32)
+    return unit(levels - levels.mean())
+
+
+def _observe(picture: Picture, face: Detection, in_place: np.ndarray | None = None) -> Observation:
+    patch = _patch(picture, face)
+    return Observation(face, patch, patch if in_place is None else in_place)
+
+
+def _face_at(found: Iterable[Observation], face: Detection) -> Observation | None:
+    return next((s for s in found if shared_part(s.detection.box, face.box) > ONE_FACE), None)
+
+
+def _surroundings(box: Box, size: tuple[int, int]) -> Box:
+    """The part of a frame in which a face can be after a jump."""
+    reach = JUMP * max(box.width, box.height)
+    left, top = (max(min(at, side) - reach, 0) for at, side in zip(box[:2], size, strict=True))
+    right = min(box.x + box.width + reach, size[0])
+    bottom = min(box.y + box.height + reach, size[1])
+    return Box(left, top, max(right - left, 1), max(bottom - top, 1))
 
 
 def _patch(picture: Picture, face: Detection) -> np.ndarray:

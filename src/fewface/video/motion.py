@@ -1,16 +1,16 @@
 """Decides from a frame's motion which parts of it to scan for new faces."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from fewface.core.faces import Box
 from fewface.images.picture import Picture
 from fewface.video.frames import Frame
-from fewface.video.yuv import YuvPicture
+from fewface.video.yuv import brightness
 
 # Motion is measured on a grid of cells. A scan covers the cells that moved, and a margin.
 CELLS_ACROSS, MARGIN_CELLS = 80, 5
@@ -20,8 +20,18 @@ MOVED, SUDDEN = 8, 20
 MOTION_REACH, MOTION_FADING = 3, 0.7
 # Sudden changes in this many cells call for a scan at once, and in this share they are a scene cut.
 SUDDEN_CELLS, CUT_SHARE = 3, 0.3
-# Seconds between fine scans, and between full ones, which need no motion.
-FINE_SCAN_INTERVAL, FULL_SCAN_INTERVAL = 1, 3
+
+
+class Pace(NamedTuple):
+    """The most seconds that pass between the costly steps of tracking."""
+
+    scan: float = 0.25
+    """Of what has moved."""
+    fine_scan: float = 1
+    full_scan: float = 3
+    """It needs no motion."""
+    embedding: float = 1
+    """Of a face that looks unchanged."""
 
 
 class ScanPlan(NamedTuple):
@@ -34,10 +44,10 @@ class ScanPlan(NamedTuple):
 
 
 class ScanPlanner:
-    """Scans what has moved every `interval` seconds, and a sudden change at once."""
+    """Scans what has moved at its `pace`, and a sudden change at once."""
 
-    def __init__(self, interval: float) -> None:
-        self._interval = interval
+    def __init__(self, pace: Pace) -> None:
+        self._pace = pace
         self._previous = self._scanned = self._motion = np.empty((0, 0), np.float32)
         self._scanned_at = self._fine_at = self._full_at = -math.inf
 
@@ -46,15 +56,15 @@ class ScanPlanner:
         if cells.shape == self._previous.shape:
             change = np.abs(cells - self._previous)
             sudden = change > np.maximum(2 * self._motion, SUDDEN)
-            nearby = ndimage.maximum_filter(change, 2 * MOTION_REACH + 1)
-            self._motion = np.maximum(nearby, MOTION_FADING * self._motion)
+            self._motion = np.maximum(_spread(change, MOTION_REACH), MOTION_FADING * self._motion)
         else:
             sudden, self._motion = np.ones_like(cells, bool), np.zeros_like(cells)
         self._previous, is_cut = cells, bool(sudden.mean() > CUT_SHARE)
 
-        is_full = frame.time - self._full_at >= FULL_SCAN_INTERVAL
-        is_due = frame.time - self._scanned_at >= self._interval
-        is_fine = is_full or is_cut or (is_due and frame.time - self._fine_at >= FINE_SCAN_INTERVAL)
+        pace = self._pace
+        is_full = frame.time - self._full_at >= pace.full_scan
+        is_due = frame.time - self._scanned_at >= pace.scan
+        is_fine = is_full or is_cut or (is_due and frame.time - self._fine_at >= pace.fine_scan)
         if is_full:
             self._full_at = frame.time
         if is_fine:
@@ -67,8 +77,7 @@ class ScanPlanner:
         regions = []
         if is_due or sudden.sum() >= SUDDEN_CELLS:
             moved = np.abs(cells - self._scanned) > MOVED
-            areas, _ = ndimage.label(ndimage.maximum_filter(moved, 2 * MARGIN_CELLS + 1))
-            for area in ndimage.find_objects(areas):
+            for area in _areas(_spread(moved, MARGIN_CELLS)):
                 if is_due or sudden[area].any():
                     self._scanned[area] = cells[area]
                     regions.append(_in_pixels(area, np.divide(size, cells.shape[::-1])))
@@ -77,10 +86,35 @@ class ScanPlanner:
 
 def _cells(picture: Picture) -> np.ndarray:
     """The mean grey of each cell, from 3×3 of its pixels."""
-    image = picture.planes[0] if isinstance(picture, YuvPicture) else picture.image
+    image = brightness(picture)
     width, height = (3 * max(CELLS_ACROSS * side // max(image.size), 1) for side in image.size)
     sample = image.resize((width, height), Image.Resampling.NEAREST)
     return np.asarray(sample.convert("L").reduce(3), np.float32)
+
+
+# SciPy has these two, but importing it takes as long as tracking a second of video.
+def _spread(cells: np.ndarray, reach: int) -> np.ndarray:
+    """Each cell's greatest neighbour within `reach`."""
+    for _ in range(2):
+        near = cells.copy()
+        for step in range(1, reach + 1):
+            np.maximum(near[step:], cells[:-step], out=near[step:])
+            np.maximum(near[:-step], cells[step:], out=near[:-step])
+        cells = near.T
+    return cells
+
+
+def _areas(marked: np.ndarray) -> Iterator[tuple[slice, slice]]:
+    """The rectangles of marked cells that empty rows and columns keep apart."""
+
+    def runs(flags: Any) -> list[slice]:
+        edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+        return list(map(slice, edges[::2], edges[1::2]))
+
+    for rows in runs(marked.any(axis=1)):
+        for columns in runs(marked[rows].any(axis=0)):
+            for part in runs(marked[rows, columns].any(axis=1)):
+                yield slice(rows.start + part.start, rows.start + part.stop), columns
 
 
 def _in_pixels(area: tuple[slice, ...], cell_size: np.ndarray) -> Box:

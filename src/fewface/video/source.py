@@ -1,12 +1,13 @@
 """Opens a file, a camera or a stream, and lets none of them lead FFmpeg anywhere else."""
 
+import io
 import os
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import av
 from av.container import InputContainer
@@ -22,16 +23,20 @@ FILE_FORMATS = (
     "apng,asf,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,"
     "mxf,nut,ogg,yuv4mpegpipe"
 )
+MAC_CAMERA_RATES = "30", "30000/1001", "25", "24", "60", "60000/1001", "50", "20", "15"
 # PyAV 18 refuses a file whose tags are not UTF-8 unless it is given this. PyAV 19 has no such need.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 
 
 class Source:
-    """A path, a camera's number or name, or a stream's address."""
+    """A path, a camera's number or name, or a stream's address; or a file's name and `content`."""
 
-    def __init__(self, given: str | os.PathLike[str]) -> None:
+    def __init__(self, given: str | os.PathLike[str], content: bytes | None = None) -> None:
         self._text = text = os.fsdecode(given)
-        self.is_file = os.path.isfile(text)  # noqa: PTH113 (`Path` raises for a long address)
+        self._content = content
+        # `Path.is_file` raises for a long address.
+        self.path = Path(text) if content is None and os.path.isfile(text) else None  # noqa: PTH113
+        self.is_file = bool(self.path) or content is not None
         """Whether it can be read twice, which a pipe, a camera or a stream cannot."""
         camera = re.fullmatch(r"(?:/dev/video)?(\d+)|camera(?::(.+))?", text)
         address = re.match(r"(\w+)://", text)
@@ -42,6 +47,18 @@ class Source:
         self.playlist = tls.PlaylistFetcher(SILENCE_SECONDS)
         if self._scheme and self._scheme not in SCHEMES:
             raise UsageError(f"Cannot open {self.name}; an address is one of {', '.join(SCHEMES)}.")
+
+    @classmethod
+    def of_file(cls, file: Path | bytes, name: str) -> Self:
+        """Never a camera or a stream, whatever it is called."""
+        source = cls(name, file) if isinstance(file, bytes) else cls(file.absolute())
+        source._camera, source.name = None, name
+        return source
+
+    def open_file(self) -> io.BufferedReader:
+        if self._content is None:
+            return Path(self._text).open("rb")
+        return io.BufferedReader(io.BytesIO(self._content))
 
     @contextmanager
     def open(self) -> Iterator[InputContainer]:
@@ -58,7 +75,7 @@ class Source:
         if self._scheme:
             return self._open_stream(self._scheme + self._text[len(self._scheme) :])
         # FFmpeg gets the open file and no protocol, so it cannot open anything itself.
-        file = stack.enter_context(Path(self._text).open("rb"))  # noqa: SIM115
+        file = stack.enter_context(self.open_file())
         if not file.peek(1):
             raise av.InvalidDataError(0, "empty")
         return _open(file, {"protocol_whitelist": "none", "format_whitelist": FILE_FORMATS})
@@ -111,8 +128,12 @@ def _open(what: Any, options: dict[str, str], **more: Any) -> InputContainer:
 def _open_camera(camera: str) -> InputContainer:
     system = sys.platform
     if system == "darwin":
-        # macOS refuses its own default rate.
-        return _open(f"{camera}:none", {"framerate": "30"}, format="avfoundation")
+        # FFmpeg opens a camera only at a rate that it offers exactly, and does not list those.
+        *usual, last = MAC_CAMERA_RATES
+        for rate in usual:
+            with suppress(av.FFmpegError):
+                return _open(f"{camera}:none", {"framerate": rate}, format="avfoundation")
+        return _open(f"{camera}:none", {"framerate": last}, format="avfoundation")
     if system != "win32":
         return _open(f"/dev/video{camera}", {}, format="v4l2")
     if camera.isdecimal():

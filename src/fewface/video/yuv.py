@@ -13,9 +13,10 @@ from PIL import Image, ImageOps
 
 from fewface.detection.yunet import FINEST_SIDE
 from fewface.images.alignment import Transform, cut
+from fewface.images.metadata import upright, upright_size
 from fewface.images.picture import Picture
 
-_BLACK = 16, 128, 128
+_BLACK, _STEPS = (16, 128, 128), (1, 2, 2)
 # The shares of red and blue in luma: in BT.601, and by FFmpeg's numbers for BT.709 and BT.2020.
 _BT601, _LUMA_SHARES = (0.299, 0.114), {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}
 COLOUR_TAGS = "color_range", "colorspace", "color_primaries", "color_trc"
@@ -24,18 +25,20 @@ COLOUR_TAGS = "color_range", "colorspace", "color_primaries", "color_trc"
 class YuvPicture(Picture):
     """Crops are cut from its upright `planes`, and `image` is made only if it is asked for.
 
-    `size` is that of `pixels` once they are square, and before the `turn`.
+    `size` is that of `pixels` once they are square, and before the `orientation`, which is
+    numbered as in EXIF.
     """
 
     def __init__(
         self,
         pixels: av.VideoFrame,
         size: tuple[int, int],
-        turn: Image.Transpose | None,
+        orientation: int,
         converter: VideoReformatter,
         longest_side: float = math.inf,
     ) -> None:
-        self._pixels, self._turn, self._rgb_size = pixels, turn, _within(size, FINEST_SIDE)
+        self._pixels, self._rgb_size = pixels, _within(size, FINEST_SIDE)
+        self.orientation, self.from_preview = orientation, Transform(1, 0)
         self._rgb: Image.Image | None = None
         self._converting = threading.Lock()
         is_rgb = pixels.format.is_rgb or pixels.format.has_palette
@@ -50,13 +53,13 @@ class YuvPicture(Picture):
             threads=1,
         )
         planes: Any = self._yuv.planes
-        self.planes = [
-            self._upright(Image.frombuffer("L", (p.width, p.height), p, "raw", "L", p.line_size, 1))
+        grey = (
+            Image.frombuffer("L", (p.width, p.height), p, "raw", "L", p.line_size, 1)
             for p in planes
-        ]
-        self.size = size if self.planes[0].width == self._yuv.width else (size[1], size[0])
+        )
+        self.planes = [upright(plane, orientation) for plane in grey]
+        self.size = upright_size(size, orientation)
         self.image_size = _within(self.size, FINEST_SIDE)
-        self.orientation, self.from_preview = 1, Transform(1, 0)
         self._to_luma = Transform.scaling(max(self.planes[0].size) / max(self.image_size))
         self._to_yuv, self._to_rgb = _matrices(*_LUMA_SHARES.get(self._yuv.colorspace, _BT601))
 
@@ -67,7 +70,7 @@ class YuvPicture(Picture):
                 size = self._rgb_size
                 [rgb] = VideoReformatter().reformat(self._pixels, *size, "rgb0", threads=1).planes
                 image = Image.frombytes("RGB", size, memoryview(rgb), "raw", "RGBX", rgb.line_size)
-                self._rgb = self._upright(image)
+                self._rgb = upright(image, self.orientation)
         return self._rgb
 
     def cut(self, to_image: Transform, size: tuple[int, int], rough: bool = False) -> Image.Image:
@@ -84,19 +87,21 @@ class YuvPicture(Picture):
     def cut_grey(self, to_image: Transform, size: tuple[int, int]) -> Image.Image:
         return cut(self.planes[0], to_image.then(self._to_luma), size)
 
-    def painted(
-        self, patches: Iterable[tuple[Image.Image, tuple[int, int]]], size: tuple[int, int]
-    ) -> av.VideoFrame:
-        """The planes with RGB patches pasted on them, fitted into a frame of an even `size`."""
-        planes, steps = [plane.copy() for plane in self.planes], (1, 2, 2)
+    def pasted(self, patches: Iterable[tuple[Image.Image, tuple[int, int]]]) -> list[Image.Image]:
+        """The planes, with RGB patches on them."""
+        planes = [plane.copy() for plane in self.planes]
         for patch, (x, y) in patches:
             bands = patch.convert("RGB", self._to_yuv).split()
-            for plane, band, step in zip(planes, bands, steps, strict=True):
+            for plane, band, step in zip(planes, bands, _STEPS, strict=True):
                 plane.paste(band.reduce(step), (x // step, y // step))
+        return planes
+
+    def frame_of(self, planes: list[Image.Image], size: tuple[int, int]) -> av.VideoFrame:
+        """Changed planes, fitted into a frame of an even `size`."""
         if planes[0].size != size:
             planes = [
                 ImageOps.pad(plane, (size[0] // step, size[1] // step), color=black)
-                for plane, step, black in zip(planes, steps, _BLACK, strict=True)
+                for plane, step, black in zip(planes, _STEPS, _BLACK, strict=True)
             ]
         joined = np.frombuffer(b"".join(plane.tobytes() for plane in planes), np.uint8)
         # `from_numpy_buffer` would spare a copy, but PyAV 18.0 rounds its height down to fours.
@@ -105,8 +110,10 @@ class YuvPicture(Picture):
             setattr(frame, tag, getattr(self._yuv, tag))
         return frame
 
-    def _upright(self, image: Image.Image) -> Image.Image:
-        return image if self._turn is None else image.transpose(self._turn)
+
+def brightness(picture: Picture) -> Image.Image:
+    """The cheapest image at hand that shows a picture's light and dark, at any size."""
+    return picture.planes[0] if isinstance(picture, YuvPicture) else picture.image
 
 
 def _within(size: tuple[int, int], longest_side: float) -> tuple[int, int]:

@@ -1,0 +1,155 @@
+"""Who is in a clip and when, from a look about every second: what the index keeps of a video."""
+
+import hashlib
+import math
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fewface.core.faces import Face
+from fewface.core.parallel import Progress
+from fewface.images.picture import Picture
+from fewface.pipeline import FacePipeline
+from fewface.video.decoding import Decoder
+from fewface.video.frames import Frame
+from fewface.video.likeness import Likeness
+from fewface.video.motion import Pace
+from fewface.video.source import Source
+from fewface.video.tracking import Step, Track, Tracker, sight, threads
+
+# Looks are at least this many seconds apart, and under two.
+LOOK_INTERVAL = 0.9
+PACE = Pace(scan=0, fine_scan=1.8, full_scan=5, embedding=3)
+FACES_PER_STAY, STAYS_PER_PERSON = 3, 30
+# Someone who is missed for this many seconds, which is one look, has stayed.
+BRIDGED = 1.25
+
+
+class Stay(NamedTuple):
+    """One appearance. It reaches halfway to the looks before and after it."""
+
+    start: float
+    end: float
+    faces: list[tuple[float, Face]]
+    """A few, the best first, each with the time of its frame."""
+
+
+class Clip(NamedTuple):
+    size: tuple[int, int]
+    orientation: int
+    """The turn that made the frames upright, as EXIF numbers it."""
+    seconds: float
+    pixels: bytes
+    """A digest of the coded frames, which a change to the file's tags leaves as it is."""
+    stays: list[Stay]
+    damage: str | None
+    """Why only a part could be read."""
+
+
+def sample_clip(
+    source: Path | bytes,
+    pipeline: FacePipeline,
+    name: str,
+    *,
+    jobs: int = 1,
+    progress: Progress | None = None,
+) -> Clip:
+    """The stays in a file, or in a file's bytes. Errors call it `name`."""
+    likeness, digest = Likeness(pipeline), hashlib.sha256()
+    cast, first = _Cast(likeness), list[tuple[tuple[int, int], int]]()
+    with Decoder(Source.of_file(source, name), jobs) as decoder, threads(jobs) as start:
+        decoder.thin_out(LOOK_INTERVAL, digest.update)
+
+        def looks() -> Iterator[Frame]:
+            for frame in decoder.frames(threading.Event()):
+                first[:] = first or [(frame.picture.size, frame.picture.orientation)]
+                if progress:
+                    progress(int(frame.time), math.ceil(decoder.length))
+                yield frame._replace(duration=LOOK_INTERVAL)
+
+        faces = sight(looks(), pipeline, likeness, PACE, start, ahead=min(jobs - 1, 2))
+        for step in Tracker(likeness).run(faces):
+            cast.add(step, step.frame.time if step.frame else decoder.seconds_read)
+        damage = decoder.damage()
+    return Clip(*first[0], decoder.seconds_read, digest.digest(), cast.stays(), damage)
+
+
+def frame_at(path: Path, seconds: float) -> Picture:
+    """The frame that shows at this time, upright."""
+    with Decoder(Source.of_file(path, str(path)), 1) as decoder:
+        return decoder.frame_at(seconds).picture
+
+
+@dataclass
+class _Person:
+    template: np.ndarray
+    stays: list[Stay] = field(default_factory=list)
+
+    def add(self, stay: Stay) -> None:
+        """Past the limit, the two stays that are nearest in time become one."""
+        stays = self.stays = sorted([*self.stays, stay], key=lambda each: each.start)
+        while gaps := [after.start - before.end for before, after in pairwise(stays)]:
+            if min(gaps) > BRIDGED and len(stays) <= STAYS_PER_PERSON:
+                break
+            at = gaps.index(min(gaps))
+            before, after = stays[at : at + 2]
+            stays[at : at + 2] = [Stay(before.start, after.end, _best(before.faces + after.faces))]
+
+    def is_free_for(self, stay: Stay) -> bool:
+        return not any(each.start < stay.end and stay.start < each.end for each in self.stays)
+
+
+class _Cast:
+    """The people of a clip. Looks are far apart, so one person's tracks break often."""
+
+    def __init__(self, likeness: Likeness) -> None:
+        self._likeness = likeness
+        self._open: dict[Track, Stay] = {}
+        self._people: list[_Person] = []
+        self._time: float | None = None
+
+    def add(self, step: Step[Track], time: float) -> None:
+        if self._time is None:
+            between = 0.0
+        else:
+            between = (self._time + time) / 2 if step.frame else max(time, self._time + 1e-3)
+        self._time = time
+        for track, stay in self._open.items():
+            if stay.end == math.inf and not (track.visible and track in step.open):
+                self._open[track] = stay._replace(end=between)
+        for track in step.ended:
+            stay = self._open.pop(track)
+            if not track.suspect:
+                self._person_of(track, stay).add(stay)
+        for track in step.open:
+            if track.visible:
+                start, _, faces = self._open.get(track, Stay(between, 0, []))
+                if track.probed_at == time:
+                    faces = _best([*faces, (time, track.probe.face)])
+                self._open[track] = Stay(start, math.inf, faces)
+
+    def stays(self) -> list[Stay]:
+        stays = (stay for person in self._people for stay in person.stays)
+        return sorted(stays, key=lambda stay: stay.start)
+
+    def _person_of(self, track: Track, stay: Stay) -> _Person:
+        margins = {
+            index: self._likeness.margin(track.template, person.template, jumped=True)
+            for index, person in enumerate(self._people)
+            if person.is_free_for(stay)
+        }
+        if max(margins.values(), default=0) <= 0:
+            self._people.append(_Person(track.template))
+            return self._people[-1]
+        person = self._people[max(margins, key=margins.__getitem__)]
+        person.template = person.template + track.template
+        return person
+
+
+def _best(faces: list[tuple[float, Face]]) -> list[tuple[float, Face]]:
+    return sorted(faces, key=lambda each: -each[1].quality)[:FACES_PER_STAY]
