@@ -145,7 +145,11 @@ def _columns(people: Recognizer, summary: bool, events: bool) -> tuple[list[str]
     if events:
         what = Column("Event", itemgetter("event"), ["recognition"])
         table = [_time_column("time"), what, Column("Track", itemgetter("track")), *table]
-        return ["event", "time", "clock", *csv, *more], [*table, _clock_column("clock"), rows.REASON]
+        return ["event", "time", "clock", *csv, *more], [
+            *table,
+            _clock_column("clock"),
+            rows.REASON,
+        ]
     table = [_time_column("start"), _time_column("end"), *table, _clock_column("start_clock")]
     return ["start", "end", *csv, "start_clock", "end_clock", *more], [*table, rows.REASON]
 
