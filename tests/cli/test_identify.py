@@ -109,3 +109,9 @@ def test_drawing_never_writes_over_an_input_or_another_file(cli, gallery, new):
 def test_verify_gives_a_verdict_without_weights(no_weights, cli, orl):
     assert cli("verify", orl / "s2/1.pgm", orl / "s2/1.pgm").out.startswith("Same person")
     assert cli("verify", orl / "s2/1.pgm", orl / "s3/1.pgm").out.startswith("Different people")
+
+
+def test_an_option_that_is_given_twice_is_refused(cli, gallery, new, tmp_path):
+    outcome = cli("identify", gallery, new, "--draw", tmp_path / "a", "--draw", tmp_path / "b")
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "--draw takes one value" in outcome.err

@@ -5,9 +5,12 @@ import logging
 import os
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from fewface.cli import (
     collection,
@@ -24,6 +27,18 @@ from fewface.cli import (
     video,
 )
 from fewface.core.errors import FewfaceError, UsageError
+
+
+class _Command(TyperCommand):
+    """Refuses an option that is given twice, since all but its last value would be dropped."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(args=list(args))[2]
+        for option, times in Counter(given).items():
+            if times > 1 and not (option.multiple or option.is_flag or ctx.resilient_parsing):
+                raise UsageError(f"{max(option.opts, key=len)} takes one value; give it once.")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help="Recognise people and facial expressions from a few photos each, offline.",
@@ -50,7 +65,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
 }
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=_Command, rich_help_panel=panel)(command)
 app.add_typer(models.app, name="models", rich_help_panel="Study and build")
 
 
