@@ -255,3 +255,24 @@ def test_a_fine_crop_is_the_same_however_far_down_its_jpeg_was_decoded(orientati
         for window in (Transform(0.6 + 0.1j, corner) for corner in order):
             ours, theirs = picture.cut(window, (60, 60)).convert("L"), cut(whole, window, (60, 60))
             assert np.abs(np.asarray(ours, int) - theirs).mean() < 0.5
+
+
+@pytest.mark.parametrize(("orientation", "width"), [(6, 3901), (1, 6100)])
+def test_a_tiled_heic_is_as_libheif_decodes_it(orientation, width):
+    stored = Image.fromarray(np.tile(data.astronaut(), (1, 12, 1))[:300, :width])
+    pillow_heif.from_bytes("RGB", stored.size, stored.tobytes()).save(
+        file := io.BytesIO(),
+        exif=exif((274, 3, 1, bytes([orientation, 0, 0, 0]))),
+        tile_size=256,
+        enc_params={"preset": "ultrafast"},
+    )
+    whole, picture = pillow_heif.open_heif(file).to_pillow(), read_picture(file)
+    assert (picture.size, picture.orientation) == (whole.size, orientation)
+    assert max(picture.preview.size) == (width + 1) // 2
+    whole = whole.reduce(round(picture.scale))
+    assert np.abs(np.asarray(picture.image, int) - whole).mean() < 1.5
+    window = Transform(0.5 + 0.1j, 100 + 90j)
+    ours, theirs = picture.cut(window, (60, 60)), cut(whole, window, (60, 60))
+    assert np.abs(np.asarray(ours, int) - theirs).mean() < 1.5
+    with pytest.raises(PictureError, match="damaged"):
+        read_picture(file.getvalue()[: file.getbuffer().nbytes // 2])

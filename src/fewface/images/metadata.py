@@ -21,8 +21,6 @@ _TRANSPOSES = {
 }
 # The orientations that mirror nothing, and the quarter turns anticlockwise that they ask for.
 QUARTER_TURNS = {1: 0, 8: 1, 3: 2, 6: 3}
-# By the axis of mirroring, if any, and then by quarter turns.
-_HEIF_ORIENTATIONS = {None: (1, 8, 3, 6), 0: (4, 5, 2, 7), 1: (2, 7, 4, 5)}
 MAX_XMP_BYTES = 2**25
 
 # Tag 0112, holding one short number, in either byte order.
@@ -51,15 +49,6 @@ def read_orientation(image: Image.Image) -> int:
     # It also gives up at the first tag that points nowhere, so look for this one's bytes.
     found = _ORIENTATION_ENTRY.search(image.info.get("exif") or b"")
     return as_orientation(found[1] or found[2]) if found else 1
-
-
-def heif_orientation(content: bytes) -> int:
-    """HEIF turns and then mirrors by boxes of its own, whatever its EXIF says."""
-    # The first box states the file's type, and the second describes its pictures.
-    start = int.from_bytes(content[:4])
-    boxes = content[start : start + int.from_bytes(content[start : start + 4])]
-    turns, axis = (re.search(rb"(?s)\0\0\0\t%b(.)" % kind, boxes) for kind in (b"irot", b"imir"))
-    return _HEIF_ORIENTATIONS[axis[1][0] & 1 if axis else None][turns[1][0] & 3 if turns else 0]
 
 
 def as_orientation(value: Any) -> int:

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from fewface.core.errors import PictureError
-from fewface.images import formats, levels, metadata
+from fewface.images import formats, heic, levels, metadata
 from fewface.images.picture import LazyPicture
 from fewface.images.picture import Picture as Picture
 
@@ -148,10 +148,40 @@ def _decode(format_name: str, file: IO[bytes], exif: bytes = b"") -> Picture:
     with _decoding(image.size):
         if format_name == "PPM":
             return _as_picture(formats.decode_netpbm(image, file), 1)
+        if format_name == "HEIF":
+            return _decode_heic(image, _content(file))
         image.load()
-        if format_name != "HEIF":
-            return _as_picture(image, metadata.read_orientation(image))
-        return _as_turned(image, metadata.heif_orientation(_content(file)))
+        return _as_picture(image, metadata.read_orientation(image))
+
+
+def _decode_heic(image: Image.Image, content: bytes) -> Picture:
+    orientation, side = heic.orientation_of(content), max(image.size)
+    stored_size = metadata.upright_size(image.size, orientation)
+    in_halves = side >= 2 * PREVIEW_SIDE and orientation in metadata.QUARTER_TURNS
+    planes = (
+        in_halves and image.mode == "RGB" and heic.decode_planes(content, stored_size, image.info)
+    )
+    if not planes:
+        image.load()
+        return _as_turned(image, orientation)
+    if (step := side // WORKING_SIDE) > 1:
+        planes = [plane.reduce(step) for plane in planes]
+    grey, *colours = planes
+
+    def in_colour(brightness: Image.Image) -> Image.Image:
+        bands = [brightness, *(each.resize(brightness.size) for each in colours)]
+        return Image.merge("YCbCr", bands).convert("RGB")
+
+    if max(grey.size) < 2 * PREVIEW_SIDE:
+        return Picture(metadata.upright(in_colour(grey), orientation), image.size, orientation)
+    preview = metadata.upright(in_colour(grey.reduce(2)), orientation)
+    return LazyPicture(
+        preview,
+        image.size,
+        orientation,
+        metadata.upright_size(grey.size, orientation),
+        lambda mode, _: grey if mode == "L" else in_colour(grey),
+    )
 
 
 def _decode_jpeg(image: Image.Image, file: IO[bytes]) -> Picture:
