@@ -48,10 +48,11 @@ def test_four_labels_of_any_text(show, orl, tmp_path):
     )
     page = show(found)
     assert page.locator("h2").all_inner_texts() == [
-        *["Comparison", "Errors by group", "Curves", "Scores", "Confusion", "Mistakes"],
+        *["Comparison", "Errors by group", "What was learnt", "Curves", "Scores", "Confusion"],
+        "Mistakes",
         "To repeat it",
     ]
-    assert page.locator(".plots img").count() == 5
+    assert page.locator(".plots img").count() == 8
     assert page.locator("h1").inner_text().endswith("<b>.csv")
     assert all(label in page.locator("main").inner_text() for label in LABELS)
     cells = page.locator(".matrix").first.locator("tbody td").all_inner_texts()

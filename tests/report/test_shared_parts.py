@@ -8,8 +8,8 @@ from PIL import Image
 
 from fewface.core.errors import UsageError
 from fewface.images.uris import picture_uri
-from fewface.report.images import new_plot, plot_style, plot_uri
 from fewface.report.page import write_page
+from fewface.report.plotting import new_plot, plot_style, plot_uri
 
 
 def content(uri):

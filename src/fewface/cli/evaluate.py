@@ -39,7 +39,7 @@ Protocol = Annotated[
     typer.Option(
         metavar="P",
         help="first:K, random:K, kfold:N, leave-one-out, by-subject:N, open-set, test:DATA or "
-        "pairs:FILE. Default: one that suits the data.",
+        "pairs:FILE. first:1,2,3 tries each number of photos. Default: one that suits the data.",
     ),
 ]
 Sweep = Annotated[
@@ -52,6 +52,9 @@ GroupBy = Annotated[
 Tables = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Also write every table here as a CSV file.")
 ]
+Figures = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Also write every plot here as SVG and PNG.")
+]
 
 
 def evaluate(
@@ -63,6 +66,7 @@ def evaluate(
         Format, typer.Option("--format", help="How to print the results.")
     ] = Format.table,
     tables: Tables = None,
+    figures: Figures = None,
     features: options.Features = None,
     task: options.Task = None,
     detector: options.Detector = "auto",
@@ -78,15 +82,17 @@ def evaluate(
     """Measure which method works on your photos, and how well."""
     from fewface import evaluation
     from fewface.methods.recipe import parse_settings
-    from fewface.report.csv_files import check_folder, table, write_tables
-    from fewface.report.page import check_destination
+    from fewface.report.csv_files import check_tables, table, write_tables
+    from fewface.report.page import check_destination, check_folder
 
     if group_by and output_format == Format.csv and not (tables or report):
         raise UsageError("The CSV output has no groups; add --tables DIR, or use --format json.")
     if report:
         check_destination(report)
     if tables:
-        check_folder(tables)
+        check_tables(tables)
+    if figures:
+        check_folder(figures)
     with running_on(cluster), _step_bars() as progress:
         found = evaluation.evaluate(
             data,
@@ -124,6 +130,13 @@ def evaluate(
 
         write_report(found, report)
         printing.notice(f"Wrote {report}.")
+    if figures:
+        from fewface.report.figures import write_figures
+
+        written = write_figures(found, figures)
+        printing.notice(f"Wrote {len(written) // 2} figures into {figures}, as SVG and PNG.")
+        if not any(result.learnt.faces for result in found.results):
+            printing.notice("For eigenfaces and Fisherfaces, add those methods, on pixels.")
     raise typer.Exit(found.some_input_failed)
 
 
@@ -160,6 +173,7 @@ def _print_tables(found: Evaluation) -> None:
         (f"Protocol {found.protocol}", overview.accuracy_table(found)),
         ("When it may answer “unknown”", overview.acceptance_table(found)),
         ("Telling people apart, by features", overview.similarity_table(found)),
+        ("What fitting and tuning chose", overview.chosen_table(found)),
         ("Time", overview.time_table(found)),
     ]
     if found.setup.data.task == "expression" and len(best.labels) <= MAX_PRINTED_LABELS:

@@ -181,8 +181,13 @@ def info(
     recipe, threshold, photos = people.recipe, people.threshold, people.photos()
     counts = Counter(photo.label for photo in photos)
     labels = {label: counts[label] for label in people.labels}
+    chosen = {}
+    if (classifier := people.gallery.snapshot().matcher.classifier) is not None:
+        from fewface.methods import inspection
+
+        chosen = inspection.chosen(classifier)
     if output_format == Summary.json:
-        summary = {"format": version, **asdict(recipe), "labels": labels}
+        summary = {"format": version, **asdict(recipe), "chosen": chosen, "labels": labels}
         summary["threshold"] = asdict(threshold) if threshold else None
         if list_photos:
             summary["photos"] = [photo._asdict() for photo in photos]
@@ -193,6 +198,8 @@ def info(
     printing.say(recipe.describe())
     if recipe.settings:
         printing.say("Settings: " + " ".join(f"{k}={v}" for k, v in recipe.settings.items()))
+    if chosen:
+        printing.say(f"Fitting and tuning chose: {inspection.in_words([chosen])}.")
     if threshold:
         _explain(threshold)
     printing.say()

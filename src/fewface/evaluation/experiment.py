@@ -14,13 +14,16 @@ from fewface.core.parallel import Progress
 from fewface.core.vectors import codes_of
 from fewface.datasets import Problem
 from fewface.encoders import Encoder
+from fewface.encoders.pixels import Pixels
+from fewface.evaluation.own_estimator import FittedEstimator
 from fewface.evaluation.setup import Setup
-from fewface.evaluation.trials import NO_SCORES, Outcome, Trial
+from fewface.evaluation.trials import Learnt, Outcome, Trial
 from fewface.evaluation.variants import Variant
 from fewface.gallery.choosing import choose_faces
 from fewface.learn.jobs import run_all
 from fewface.matching import LabelledFaces, Matcher, Scores
 from fewface.methods.classical import branch_scores
+from fewface.methods.inspection import chosen, face_axes, search_history
 from fewface.methods.recipe import Recipe
 from fewface.pipeline.bulk import Encoded
 
@@ -75,12 +78,12 @@ class Experiment:
         self.skipped: dict[int, Problem] = {}
         """The pictures that could not be learnt from."""
         row_of = {id(face): row for row, face in enumerate(found)}
-        for number, split in enumerate(setup.splits):
+        for number, split in (each for step in setup.steps for each in enumerate(step.splits)):
             rows = split.train.tolist()
-            chosen = choose_faces(recipe, [items[i] for i in rows], [encoded[i] for i in rows])
+            picked = choose_faces(recipe, [items[i] for i in rows], [encoded[i] for i in rows])
             # A gallery keeps one of a label's identical crops.
             kept: dict[tuple[str, bytes], int] = {}
-            for row, face in zip(rows, chosen, strict=True):
+            for row, face in zip(rows, picked, strict=True):
                 if isinstance(face, Problem):
                     self.skipped[row] = face
                 else:
@@ -113,11 +116,12 @@ def _run(
 ) -> Outcome:
     """`quota` is how many of each face's scores for other people to keep."""
     recipe, trials = variant.recipe, list(split.trials)
-    genuine = np.full(len(trials), -np.inf, np.float32)
+    # Scores are kept in two rows: those that the method ranks by, and those that it reports.
+    genuine = np.full((2, len(trials)), -np.inf, np.float32)
     enrolled = np.array([trial.truth is not None for trial in trials], bool)
     column_of = {label: i for i, label in enumerate(dict.fromkeys(split.labels))}
     if len(column_of) < (2 if recipe.task == "expression" else 1):
-        return Outcome(trials, genuine=genuine[enrolled])
+        return Outcome(trials, genuine=genuine[1, enrolled], own_genuine=genuine[0, enrolled])
 
     views, qualities = faces.views[split.train], faces.qualities[split.train]
     known = LabelledFaces(list(column_of), codes_of(split.labels), views, qualities, split.subjects)
@@ -131,7 +135,8 @@ def _run(
         return trial._replace(answer=known.labels[int(ranking.argmax())], rank=rank)
 
     branches: defaultdict[str, list[Trial]] = defaultdict(lambda: list(split.trials))
-    impostor, rival, random = [NO_SCORES], [], np.random.default_rng([recipe.seed, split.number])
+    impostor, rival = [np.zeros((2, 0), np.float32)], []
+    random = np.random.default_rng([recipe.seed, split.number])
     with_faces = [row for row, trial in enumerate(trials) if len(faces.of(trial.picture))]
     for first in range(0, len(with_faces), PROBES_PER_BATCH):
         rows = with_faces[first : first + PROBES_PER_BATCH]
@@ -144,30 +149,50 @@ def _run(
         for name, rankings in branch_scores(matcher.classifier, vectors).items():
             for row, ranking in zip(rows, rankings, strict=True):
                 branches[name][row] = ranked(trials[row], ranking)
-        for row, (decision, ranking, others) in zip(rows, answers, strict=True):
-            trials[row] = ranked(trials[row], ranking)._replace(
+        for row, (decision, scores) in zip(rows, answers, strict=True):
+            trials[row] = ranked(trials[row], scores[0])._replace(
                 score=decision.score,
                 accepted=decision.label is not None,
                 threshold=decision.threshold,
             )
             if (own := column_of.get(trials[row].truth or "")) is not None:
-                genuine[row], others = others[own], np.delete(others, own)
-            if len(others):
-                rival.append(others.max())
-                impostor.append(random.choice(others, min(quota, len(others)), replace=False))
+                genuine[:, row], scores = scores[:, own], np.delete(scores, own, axis=1)
+            if others := scores.shape[1]:
+                rival.append(scores[1].max())
+                impostor.append(scores[:, random.choice(others, min(quota, others), replace=False)])
 
     _add_lookalikes(trials, split, faces, recipe.encoder)
-    outcome = Outcome(trials, threshold, training_seconds, prediction_seconds, dict(branches))
+    impostors = np.hstack(impostor)
+    outcome = Outcome(
+        trials,
+        threshold,
+        training_seconds,
+        prediction_seconds,
+        dict(branches),
+        own_genuine=genuine[0, enrolled],
+        own_impostor=impostors[0],
+        learnt=_learnt(matcher, with_faces=split.number == 0),
+    )
     if threshold is None:
-        # An expression is never refused, so its scores have nothing to be set against.
+        # An expression is never refused, so it has no similarity that accepts it.
         return outcome
-    impostors, rivals = np.concatenate(impostor), np.array(rival, np.float32)
-    return outcome._replace(genuine=genuine[enrolled], impostor=impostors, rival=rivals)
+    rivals = np.array(rival, np.float32)
+    return outcome._replace(genuine=genuine[1, enrolled], impostor=impostors[1], rival=rivals)
+
+
+def _learnt(matcher: Matcher, *, with_faces: bool) -> Learnt:
+    model, encoder = matcher.classifier, matcher.recipe.encoder
+    if isinstance(model, FittedEstimator):
+        model = model.estimator
+    faces = {}
+    if with_faces and isinstance(encoder, Pixels):
+        faces = {k: rows.reshape(-1, *encoder.size[::-1]) for k, rows in face_axes(model).items()}
+    return Learnt(chosen(model), search_history(model), faces)
 
 
 def _decide(
     matcher: Matcher, faces: Faces, pictures: Sequence[int], rate: float
-) -> Iterator[tuple[Decision, np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[Decision, np.ndarray]]:
     """Each picture's decision, with its ranking and its reported scores.
 
     A picture's faces are decided together. Its label must not help to choose among them, so the
@@ -178,7 +203,7 @@ def _decide(
     for rows in shown:
         own = Scores(*(each[at : at + len(rows)] for each in scores))
         decisions = matcher.decide_together(own, faces.qualities[rows].tolist(), rate)
-        yield decisions[0], own.ranking[0], own.reported[0]
+        yield decisions[0], np.stack([own.ranking[0], own.reported[0]])
         at += len(rows)
 
 

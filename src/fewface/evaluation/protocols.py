@@ -16,15 +16,15 @@ from fewface.datasets import Item
 from fewface.learn.folds import assign_folds
 
 FORMS = (
-    "first:K, random:K[xR], kfold:N, leave-one-out, by-subject:N, open-set[:K], test[:DATA] "
-    "or pairs:FILE"
+    "first:K[,K...], random:K[,K...][xR], kfold:N, leave-one-out, by-subject:N, open-set[:K], "
+    "test[:DATA] or pairs:FILE"
 )
 REPEATS, FOLDS, SUBJECT_FOLDS, STRANGER_FOLDS = 10, 5, 10, 4
-MAX_SPLITS = 1000
+MAX_SPLITS, MAX_COUNTS = 1000, 50
 
 _SYNTAX = re.compile(
     r"(?P<kind>first|random|kfold|by-subject|open-set)"
-    r"(:(?P<count>[0-9]{1,9})(x(?P<repeats>[0-9]{1,9}))?)?"
+    r"(:(?P<counts>[0-9]{1,9}(, ?[0-9]{1,9})*)(x(?P<repeats>[0-9]{1,9}))?)?"
 )
 
 
@@ -43,6 +43,8 @@ class Protocol:
     """Photos per label, or folds."""
     repeats: int = REPEATS
     path: str | None = None
+    counts: tuple[int, ...] = ()
+    """Several numbers of photos per label, to try in turn. `count` is then the largest."""
 
     @classmethod
     def parse(cls, text: str) -> "Protocol":
@@ -52,25 +54,35 @@ class Protocol:
         found = _SYNTAX.fullmatch(text)
         if not found or (found["repeats"] and kind != "random"):
             raise UsageError(f"There is no protocol “{text}”; choose from {FORMS}.")
-        count = int(found["count"]) if found["count"] else None
+        counts = sorted({int(each) for each in (found["counts"] or "").split(",") if each})
+        if len(counts) > (MAX_COUNTS if kind in {"first", "random"} else 1):
+            raise UsageError(f"Only first and random take several numbers, up to {MAX_COUNTS}.")
+        count = max(counts, default=None)
         repeats = int(found["repeats"] or REPEATS)
         if kind in {"first", "random"} and count is None:
             raise UsageError(f"{kind} needs the number of photos that train; write {kind}:5.")
-        if count == 0:
+        if 0 in counts:
             raise UsageError(f"{text} leaves nothing to learn from; give a larger number.")
         if kind in {"kfold", "by-subject"} and count and not 2 <= count <= MAX_SPLITS:
             raise UsageError(f"{kind} takes 2 to {MAX_SPLITS:,} folds, not {count:,}.")
         if not 1 <= repeats <= MAX_SPLITS:
             raise UsageError(f"random takes 1 to {MAX_SPLITS:,} repeats, not {repeats:,}.")
-        return cls(kind, count, repeats)
+        return cls(kind, count, repeats, counts=tuple(counts) if len(counts) > 1 else ())
+
+    @property
+    def steps(self) -> list["Protocol"]:
+        """A protocol for each of `counts`."""
+        return [replace(self, count=count, counts=()) for count in self.counts]
 
     def __str__(self) -> str:
-        argument = self.path or self.count
+        argument = self.path or ",".join(map(str, self.counts)) or self.count
         repeats = f"x{self.repeats}" if self.repeats != REPEATS else ""
         return f"{self.kind}:{argument}{repeats}" if argument else self.kind
 
     def describe(self) -> str:
         photos = counted(self.count or 0, "picture")
+        if self.counts:
+            photos = f"{', '.join(map(str, self.counts[:-1]))} and then {photos}"
         return {
             "first": f"training on {photos} of each label, from the start, and testing on the rest",
             "random": f"training on {photos} of each label, in {counted(self.repeats, 'draw')}",

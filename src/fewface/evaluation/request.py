@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewface.core.errors import UsageError, check_choice
-from fewface.evaluation.estimators import name_of
+from fewface.evaluation.own_estimator import name_of
 from fewface.evaluation.protocols import Protocol
 from fewface.matching.threshold import DEFAULT_RATE, check_rate
 from fewface.methods.catalogue import METHODS

@@ -14,7 +14,7 @@ from fewface.datasets import Item, Problem
 from fewface.evaluation.encoding import Encoding
 from fewface.evaluation.setup import Setup
 from fewface.evaluation.statistics import ErrorCurve, confidence_interval
-from fewface.evaluation.trials import Outcome, Trial
+from fewface.evaluation.trials import Learnt, Outcome, Trial
 from fewface.evaluation.variants import Variant
 
 RANKS = (1, 2, 3, 5, 10, 20)
@@ -152,7 +152,17 @@ class Result(Tally):
 
     @property
     def name(self) -> str:
-        return self.variant.name
+        return " ".join([self.variant.name, *[str(self.setup.protocol)] * self.setup.is_step])
+
+    @property
+    def learnt(self) -> Learnt:
+        """In the first split."""
+        return self.outcomes[0].learnt
+
+    @property
+    def chosen(self) -> list[Mapping[str, float]]:
+        """For each split, what fitting and tuning settled on."""
+        return [outcome.learnt.chosen for outcome in self.outcomes]
 
     @property
     def names_people(self) -> bool:
@@ -165,13 +175,17 @@ class Result(Tally):
         return fmean(values) if values else None
 
     def scores(self, kind: str) -> np.ndarray:
-        """All folds' `genuine`, `impostor` or `rival` scores."""
+        """All folds' scores of one kind, which is a field of `Outcome`."""
         return np.concatenate([getattr(outcome, kind) for outcome in self.outcomes])
 
     @cached_property
     def curve(self) -> ErrorCurve | None:
-        genuine, impostor = self.scores("genuine"), self.scores("impostor")
-        return ErrorCurve.of(genuine, impostor) if len(genuine) and len(impostor) else None
+        """Of the similarity that accepts a name, which methods on the same features share."""
+        return ErrorCurve.of(self.scores("genuine"), self.scores("impostor"))
+
+    @cached_property
+    def own_curve(self) -> ErrorCurve | None:
+        return ErrorCurve.of(self.scores("own_genuine"), self.scores("own_impostor"))
 
     @property
     def equal_error_rate(self) -> float | None:
@@ -239,11 +253,13 @@ class Result(Tally):
         return {
             "method": self.variant.method,
             "name": self.name,
+            "protocol": str(self.setup.protocol),
             **self.to_dict(),
             "tested": self.tested,
             "no_face": self.no_face,
             "rank": {str(k): self.rank(k) for k in ranks},
             "equal_error_rate": self.equal_error_rate,
+            "own_equal_error_rate": self.own_curve and self.own_curve.equal_error_rate,
             "true_accepts": {f"{rate:g}": self.true_accepts(rate) for rate in FALSE_ACCEPTS},
             "threshold": self.threshold,
             **self.acceptance(),
@@ -252,6 +268,7 @@ class Result(Tally):
             "prediction_seconds": self.prediction_seconds,
             "encoding_seconds": self.encoding_seconds,
             "recipe": self.variant.to_dict(),
+            "chosen": self.chosen,
             "branches": [{"method": name, **b.to_dict()} for name, b in self.branches.items()],
             "labels": {label: figures._asdict() for label, figures in self.labels.items()},
             "groups": self.group_figures(),

@@ -88,12 +88,13 @@ def evaluate(
     chosen = "" if protocol else ", chosen for this data"
     log.info("Protocol %s%s: %s.", setup.protocol, chosen, setup.protocol.describe())
 
-    results = {
-        result.name: result
+    results = [
+        result
         for sharing, encoding in _encodings(setup, variants, jobs, progress)
         for result in _results(setup, sharing, encoding, jobs, progress)
-    }
-    return Evaluation(setup, [results[variant.name] for variant in variants])
+    ]
+    order = [variant.name for variant in variants]
+    return Evaluation(setup, sorted(results, key=lambda result: order.index(result.variant.name)))
 
 
 def _check_sizes(variants: Sequence[Variant], setup: Setup) -> None:
@@ -126,11 +127,9 @@ def _results(
     recipe, encoded = variants[0].recipe, encoding.pictures
     crops = [[face.crop for face in picture.faces] for picture in encoded]
     problems = {row: each.problem for row, each in enumerate(encoded) if each.problem}
-    if setup.pairs:
-        compared = run_pairs(recipe.encoder, encoded, setup.pairs)
-    else:
-        experiment = Experiment(recipe, setup, encoded)
-        problems |= experiment.skipped
+    compared = run_pairs(recipe.encoder, encoded, setup.pairs) if setup.pairs else []
+    experiment = None if setup.pairs else Experiment(recipe, setup, encoded)
+    problems |= experiment.skipped if experiment else {}
     # The experiment has its own copy of the vectors.
     encoded.clear()
 
@@ -139,7 +138,10 @@ def _results(
     for variant in variants:
         key = variant.learner, repr(variant.recipe)
         if key not in by_recipe:
-            step = partial(progress, f"Training and testing {variant.method}")
-            by_recipe[key] = compared if setup.pairs else experiment.run(variant, jobs, step)
-        trials = [trial for outcome in by_recipe[key] for trial in outcome.trials]
-        yield Result(trials, setup.units, setup, variant, by_recipe[key], encoding, crops, problems)
+            report = partial(progress, f"Training and testing {variant.method}")
+            by_recipe[key] = experiment.run(variant, jobs, report) if experiment else compared
+        each = len(by_recipe[key]) // len(setup.steps)
+        for number, step in enumerate(setup.steps):
+            outcomes = by_recipe[key][number * each :][:each]
+            trials = [trial for outcome in outcomes for trial in outcome.trials]
+            yield Result(trials, step.units, step, variant, outcomes, encoding, crops, problems)

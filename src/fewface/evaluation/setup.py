@@ -14,7 +14,7 @@ from fewface.core.text import label_key
 from fewface.datasets import Dataset, Item
 from fewface.evaluation.duplicates import find_originals, fingerprint, read_thumbnails
 from fewface.evaluation.pairs import Pair, read_pairs
-from fewface.evaluation.protocols import Pictures, make_splits, settle
+from fewface.evaluation.protocols import Pictures, Split, make_splits, settle
 from fewface.evaluation.request import Request
 from fewface.gallery.training import load_data, without_held_out
 from fewface.matching.threshold import DEFAULT_RATE
@@ -37,12 +37,21 @@ class Setup:
     pictures: Pictures
     pairs: Sequence[Pair] = ()
     fingerprint: str | None = None
+    is_step: bool = False
+    """Whether it is one of several numbers of photos per label."""
 
     def __post_init__(self) -> None:
         request, pictures = self.request, self.pictures
         self.groups = _groups(self.items, request.group_by)
         self.protocol = settle(request.protocol, pictures)
-        self.splits = [] if self.pairs else make_splits(self.protocol, pictures, request.seed)
+        self.steps: list[Setup] = [
+            replace(self, request=replace(request, protocol=each), is_step=True)
+            for each in self.protocol.steps
+        ]
+        self.splits: list[Split] = [split for step in self.steps for split in step.splits]
+        if not self.steps:
+            self.steps = [self]
+            self.splits = [] if self.pairs else make_splits(self.protocol, pictures, request.seed)
 
     @property
     def items(self) -> Sequence[Item]:

@@ -64,8 +64,10 @@ class ErrorCurve(NamedTuple):
     impostors: int
 
     @classmethod
-    def of(cls, genuine: np.ndarray, impostor: np.ndarray) -> "ErrorCurve":
-        """A genuine score of −∞ is rejected at any threshold."""
+    def of(cls, genuine: np.ndarray, impostor: np.ndarray) -> "ErrorCurve | None":
+        """A genuine score of −∞ is rejected at any threshold. None if either kind is lacking."""
+        if not (len(genuine) and len(impostor)):
+            return None
         levels = np.unique(genuine[np.isfinite(genuine)])[::-1]
         genuine, impostor = np.sort(genuine), np.sort(impostor)
 

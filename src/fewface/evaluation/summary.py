@@ -73,17 +73,39 @@ class Evaluation:
         return str(self.setup.protocol)
 
     @cached_property
+    def rankings(self) -> list[list[Result]]:
+        """The results that had the same splits: one list, or one for each number of photos.
+
+        They are in order of accuracy, and equals by how many faces they name at the threshold.
+        """
+        ranked = sorted(self.results, key=lambda r: (-r.accuracy, -(r.enrolled_named or 0)))
+        return [[each for each in ranked if each.setup is step] for step in self.setup.steps]
+
+    @property
     def ranked(self) -> list[Result]:
-        """By accuracy, and of equals by how many faces they name at the threshold."""
-        return sorted(self.results, key=lambda r: (-r.accuracy, -(r.enrolled_named or 0)))
+        """Of several numbers of photos, the largest decides."""
+        return self.rankings[-1]
+
+    @property
+    def compared(self) -> list[Result]:
+        """The same results in the order asked for."""
+        return [result for result in self.results if result.setup is self.best.setup]
 
     @property
     def best(self) -> Result:
         return self.ranked[0]
 
+    @property
+    def best_of_each(self) -> list[Result]:
+        """Each method with its best value of a sweep, the best method first."""
+        best: dict[str, Result] = {}
+        for result in self.ranked:
+            best.setdefault(result.variant.method, result)
+        return list(best.values())
+
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        pairs = list(combinations(self.ranked, 2))
+        pairs = [pair for ranking in self.rankings for pair in combinations(ranking, 2)]
         p_values = holm([paired_test(a.hits, b.hits, a.trial_units) for a, b in pairs])
         return [
             Comparison(a.name, b.name, a.accuracy - b.accuracy, p, p < SIGNIFICANCE)
@@ -204,7 +226,7 @@ class Evaluation:
             )
 
     def _omissions(self) -> Iterator[str]:
-        setup = self.setup
+        setup = self.best.setup
         if missed := [result.name for result in self.results if result.no_face]:
             yield (
                 f"Where no face was found, the test counts as an error; that happened for "

@@ -1,6 +1,6 @@
 """What a method answered, before anything is counted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,15 @@ class Trial(NamedTuple):
 NO_SCORES = np.zeros(0, np.float32)
 
 
+class Learnt(NamedTuple):
+    """What one fitted model shows of itself. See `methods/inspection.py`."""
+
+    chosen: Mapping[str, float] = {}
+    history: Sequence[tuple[float, float]] = ()
+    faces: Mapping[str, np.ndarray] = {}
+    """Grey pictures by their kind, for a first split on pixels."""
+
+
 class Outcome(NamedTuple):
     """One method in one fold."""
 
@@ -54,3 +63,7 @@ class Outcome(NamedTuple):
     """Scores for other people: all of them, or a random sample."""
     rival: np.ndarray = NO_SCORES
     """The best of those for each face, which is what a stranger would score."""
+    own_genuine: np.ndarray = NO_SCORES
+    own_impostor: np.ndarray = NO_SCORES
+    """As `genuine` and `impostor`, but the scores by which the method itself ranks the labels."""
+    learnt: Learnt = Learnt()

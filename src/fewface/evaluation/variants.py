@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fewface.core.errors import UsageError
 from fewface.encoders.pixels import Pixels
-from fewface.evaluation.estimators import FittedEstimator
+from fewface.evaluation.own_estimator import FittedEstimator
 from fewface.evaluation.request import Request, assignment, written
 from fewface.matching import MATCHERS, LabelledFaces, Matcher
 from fewface.methods.catalogue import METHODS

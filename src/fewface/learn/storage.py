@@ -6,8 +6,9 @@ The array "structure" holds the JSON `{"format": 1, "model": node}`, in which a 
 
 The root's arrays are named "model/<attribute>", those of its first part "model/0/<attribute>",
 and so on. A Pipeline's parts are its steps. A fusion's are its shared transformer, if it has
-one, under the empty name, and then its branches. Only what prediction needs is kept, so a
-search comes back as its best estimator, and parameters of training alone as their defaults.
+one, under the empty name, and then its branches. Only what prediction needs is kept, and an SVM's
+C, which is None in files that lack it. So a search comes back as its best estimator, and other
+parameters of training alone as their defaults.
 """
 
 import json
@@ -53,6 +54,7 @@ class Layout:
 _PROJECTION = {"mean_": "d", "components_": "kd"}
 _NEIGHBORS = {"classes_": "c", "class_sizes_": "c", "vectors_": "nd"}
 _metric = partial(check_choice, choices=METRICS)
+_optional = partial(check_number, optional=True)
 
 LAYOUTS = {
     "Pipeline": Layout(Pipeline),
@@ -64,7 +66,9 @@ LAYOUTS = {
         VotingNeighbors, _NEIGHBORS, {"metric": _metric, "n_neighbors": check_count}, "class_sizes_"
     ),
     "SVMAxes": Layout(
-        SVMAxes, {"support_vectors_": "nd", "dual_coef_": "nk"}, {"gamma_": check_number}
+        SVMAxes,
+        {"support_vectors_": "nd", "dual_coef_": "nk"},
+        {"gamma_": check_number, "C": _optional},
     ),
     "KernelSVM": Layout(
         KernelSVM,
@@ -78,7 +82,8 @@ LAYOUTS = {
         {
             "kernel": partial(check_choice, choices=KERNELS),
             "gamma_": check_number,
-            "sigma": partial(check_number, optional=True),
+            "C": _optional,
+            "sigma": _optional,
             "p": check_number,
             "degree": check_count,
             "coef0": partial(check_number, above=-math.inf),
@@ -163,8 +168,8 @@ def _rebuild(node: dict[str, Any], path: str, arrays: Mapping[str, np.ndarray]) 
 
     model = layout.kind()
     for key, check in layout.values.items():
-        check(key, node["values"][key])
-        setattr(model, key, node["values"][key])
+        check(key, node["values"].get(key))
+        setattr(model, key, node["values"].get(key))
     lengths: dict[str, int] = {}
     for attribute, axes in layout.arrays.items():
         setattr(model, attribute, _checked(arrays, f"{path}/{attribute}", axes, lengths))

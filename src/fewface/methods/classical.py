@@ -200,6 +200,7 @@ def ga_svm(
 
     X, y, subjects = _tuning_sample(data)
     best = {name: interval.high / 2 for name, interval in space.items()}
+    history = []
     if splits := inner_folds(y, subjects, folds, data.seed):
         search = AdaptiveGeneticSearch(
             model,
@@ -213,7 +214,8 @@ def ga_svm(
             n_jobs=data.jobs,
             random_state=data.seed,
         )
-        best = search.fit(X, y).best_params_
+        best, history = search.fit(X, y).best_params_, search.history_
+    model.history_ = history
     return _refit(model, best, data)
 
 

@@ -10,7 +10,8 @@ from fewface.core.errors import UsageError
 from fewface.core.text import spreadsheet_cell
 from fewface.evaluation.results import FALSE_ACCEPTS, RANKS, describe_trial
 from fewface.evaluation.summary import Comparison, Evaluation
-from fewface.report.page import writing
+from fewface.methods.inspection import in_words
+from fewface.report.page import check_folder, writing
 
 _NAMED = ["enrolled_named", "enrolled_misnamed", "strangers_named"]
 COLUMNS = {
@@ -20,6 +21,7 @@ COLUMNS = {
         *(f"true_accepts_{rate:g}" for rate in FALSE_ACCEPTS),
         *["threshold", *_NAMED, "strangers"],
         *["training_seconds", "prediction_seconds", "encoding_seconds", "shares_scores_with"],
+        *["protocol", "own_equal_error_rate", "chosen"],
     ],
     "comparisons": list(Comparison._fields),
     "labels": ["name", "label", "trials", "precision", "recall"],
@@ -55,6 +57,7 @@ def _records(evaluation: Evaluation, name: str) -> Iterator[dict[str, Any]]:
             case "results":
                 figures = evaluation.describe(result)
                 figures["shares_scores_with"] = "; ".join(figures["shares_scores_with"])
+                figures["chosen"] = in_words(figures["chosen"])
                 records = [figures] + [
                     {"method": result.variant.method, "branch": branch, **tally.to_dict()}
                     for branch, tally in result.branches.items()
@@ -73,10 +76,9 @@ def _records(evaluation: Evaluation, name: str) -> Iterator[dict[str, Any]]:
         yield from ({"name": result.name} | record for record in records)
 
 
-def check_folder(folder: Path) -> None:
+def check_tables(folder: Path) -> None:
     """Call before the work: only tables of an earlier run may be replaced."""
-    if any(place.is_file() for place in (folder, *folder.parents)):
-        raise UsageError(f"{folder} cannot be a folder, as a file is in the way; choose another.")
+    check_folder(folder)
     for name, columns in COLUMNS.items():
         path = folder / f"{name}.csv"
         header = ",".join(columns[:HEADINGS_CHECKED]).encode("utf-8-sig")
@@ -88,7 +90,7 @@ def check_folder(folder: Path) -> None:
 
 def write_tables(evaluation: Evaluation, folder: str | os.PathLike[str]) -> None:
     """Write results.csv, comparisons.csv, labels.csv, confusion.csv, groups.csv and answers.csv."""
-    check_folder(Path(folder))
+    check_tables(Path(folder))
     for name in COLUMNS:
         # Excel reads UTF-8 only after a byte-order mark.
         with (

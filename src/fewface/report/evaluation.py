@@ -5,7 +5,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import cycle
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -16,8 +15,8 @@ from fewface.evaluation.summary import Evaluation
 from fewface.evaluation.trials import Trial
 from fewface.images.uris import picture_uri
 from fewface.report import overview, plots
-from fewface.report.images import COLOURS, plot_style
 from fewface.report.page import render, write_page
+from fewface.report.plotting import plot_style, plot_uri
 
 # More labels than this get a map of dots instead of a table of counts.
 MAX_TABLE_LABELS = 10
@@ -42,12 +41,7 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
 
 @plot_style()
 def evaluation_page(evaluation: Evaluation) -> str:
-    # Of a sweep, each method's best value is shown in depth.
-    best_of = {result.variant.method: result for result in reversed(evaluation.ranked)}
-    shown = [result for result in evaluation.ranked if best_of[result.variant.method] is result]
-    names = {result.name for result in shown}
-    groups = [g for g in evaluation.sharing_scores if names & {result.name for result in g}]
-    colours = dict(zip(evaluation.request.methods, cycle(COLOURS), strict=False))
+    shown = evaluation.best_of_each
     short = _shortened([item.name for item in evaluation.setup.items])
     thumbnail = cache(_thumbnail)
     return render(
@@ -58,11 +52,9 @@ def evaluation_page(evaluation: Evaluation) -> str:
         overview=overview,
         shown=shown,
         opened=[shown[0].name, *[each.name for each in shown if each.accuracy < 1][:1]],
-        colours=colours,
-        sweep=plots.sweep_plot(evaluation, colours),
-        cmc=plots.cmc_plot(shown, colours),
-        det=plots.det_plot(groups),
-        distributions=[(plots.distribution_plot(g[0]), overview.scores_name(g)) for g in groups],
+        colours=plots.colours_of(evaluation),
+        plots=plots.by_section(evaluation),
+        plot_uri=plot_uri,
         confusion=_confusion,
         mistakes=lambda result: _mistakes(result, short, thumbnail),
         most_listed=MAX_LISTED,

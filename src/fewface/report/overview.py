@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fewface.evaluation.request import assignment
 from fewface.evaluation.results import Result, Tally
 from fewface.evaluation.summary import Evaluation
+from fewface.methods.inspection import in_words
 
 TAR_RATES = (0.01, 0.001)
 
@@ -17,8 +18,9 @@ class Table(NamedTuple):
 
 def accuracy_table(evaluation: Evaluation) -> Table:
     """Each method, with a fusion's branches under it. For pairs, each kind of features."""
-    percent, best, pairs = evaluation.percent, evaluation.best, evaluation.setup.pairs
-    against = {c.second: c for c in evaluation.comparisons if c.first == best.name}
+    percent, pairs = evaluation.percent, evaluation.setup.pairs
+    leaders = {results[0].name for results in evaluation.rankings}
+    against = {c.second: c for c in evaluation.comparisons if c.first in leaders}
 
     def cells(tally: Tally) -> list[str | None]:
         spread = None if tally.spread is None else f"±{percent(tally.spread)}"
@@ -76,11 +78,19 @@ def scores_name(group: Sequence[Result]) -> str:
     """The features that results with the same scores have, and any setting of those."""
     recipe = group[0].variant.recipe
     own = [each for each in recipe.settings.items() if each[0] in recipe.encoder.settings]
-    return " ".join([recipe.features, *map(assignment, own)])
+    setup = group[0].setup
+    return " ".join(
+        [recipe.features, *map(assignment, own), *[str(setup.protocol)] * setup.is_step]
+    )
 
 
 def _methods(group: Sequence[Result]) -> str:
     return ", ".join(dict.fromkeys(result.variant.method for result in group))
+
+
+def chosen_table(evaluation: Evaluation) -> Table | None:
+    rows = [[r.name, in_words(r.chosen)] for r in evaluation.results if any(r.chosen)]
+    return Table(["Method", "Chosen"], rows) if rows else None
 
 
 def time_table(evaluation: Evaluation) -> Table:

@@ -31,6 +31,11 @@ def check_destination(path: Path) -> None:
         raise UsageError(f"{path} is no name for a report; give a file name that ends in .html.")
 
 
+def check_folder(folder: Path) -> None:
+    if any(place.is_file() for place in (folder, *folder.parents)):
+        raise UsageError(f"{folder} cannot be a folder, as a file is in the way; choose another.")
+
+
 def write_page(path: Path, html: str) -> None:
     check_destination(path)
     with writing(path) as scratch:

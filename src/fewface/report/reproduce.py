@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from fewface.evaluation.reference import Reproduction, genetic, orl
 from fewface.evaluation.reference.eigenfaces import EigenfaceResults
@@ -10,8 +11,8 @@ from fewface.evaluation.reference.findings import Verdict
 from fewface.images.uris import picture_uri
 from fewface.learn import Eigenfaces
 from fewface.learn.kernels import gaussian_kernel, improved_kernel
-from fewface.report.images import COLOURS, INK, new_plot, plot_style, plot_uri, rates_uri
 from fewface.report.page import render
+from fewface.report.plotting import COLOURS, INK, as_rates, new_plot, plot_style, plot_uri
 
 KERNEL_NAMES = {"improved": "improved", "gaussian": "Gaussian"}
 
@@ -20,6 +21,7 @@ KERNEL_NAMES = {"improved": "improved", "gaussian": "Gaussian"}
 def reproduce_page(results: Reproduction, faces: np.ndarray, command: str) -> str:
     """`command` is the one that gives this page again."""
     pca = Eigenfaces(11).fit(orl.first_photos(faces, 5).train)
+    plots = _eigenface_plots(results.eigenfaces) | _genetic_plots(results.genetic)
     shape = faces.shape[2:]
     return render(
         "reproduce.html",
@@ -30,7 +32,7 @@ def reproduce_page(results: Reproduction, faces: np.ndarray, command: str) -> st
         orl=orl,
         reported=genetic.REPORTED,
         kernel_names=KERNEL_NAMES,
-        plots=_eigenface_plots(results.eigenfaces) | _genetic_plots(results.genetic),
+        plots={name: plot_uri(axes) for name, axes in plots.items()},
         mean_face=picture_uri(pca.mean_.reshape(shape).round().astype(np.uint8)),
         eigenfaces=[picture_uri(_stretched(axis.reshape(shape))) for axis in pca.components_],
         **_answers(results.genetic.draws[0], faces),
@@ -57,7 +59,7 @@ def _answers(draw: genetic.Draw, faces: np.ndarray) -> dict[str, list[dict[str, 
     return answers
 
 
-def _eigenface_plots(results: EigenfaceResults) -> dict[str, str]:
+def _eigenface_plots(results: EigenfaceResults) -> dict[str, Axes]:
     cells = [cell for row in results.table for cell in row]
     by_energy = {
         f"K = {k}": {c.energy: c.measured for c in cells if c.photos == k} for k in (7, 5, 3, 1)
@@ -71,7 +73,7 @@ def _eigenface_plots(results: EigenfaceResults) -> dict[str, str]:
     }
 
 
-def _genetic_plots(results: genetic.GeneticResults) -> dict[str, str]:
+def _genetic_plots(results: genetic.GeneticResults) -> dict[str, Axes]:
     def both(curve: str) -> dict[str, Mapping[float, float]]:
         return {
             "20 people": results.mean_curve(curve),
@@ -93,27 +95,27 @@ def _genetic_plots(results: genetic.GeneticResults) -> dict[str, str]:
 
 def _accuracy_plot(
     label: str, curves: Mapping[str, Mapping[float, float]], *, logarithmic: bool = False
-) -> str:
+) -> Axes:
     axes = new_plot(label, "Test accuracy")
     for (name, curve), marker in zip(curves.items(), "os^D", strict=False):
         axes.plot(list(curve), list(curve.values()), marker=marker, label=name)
     if logarithmic:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
-    return rates_uri(axes)
+    return as_rates(axes)
 
 
-def _kernel_plot(end: float, start: float = 0) -> str:
+def _kernel_plot(end: float, start: float = 0) -> Axes:
     sigma, p = 0.3, 0.2
     distances = np.linspace(start, end, 100)
     axes = new_plot("Distance", "Kernel")
     axes.plot(distances, improved_kernel(distances**2, sigma, p), label="improved")
     axes.plot(distances, gaussian_kernel(distances**2, 0.5 / sigma**2), "--", label="Gaussian")
     axes.legend()
-    return plot_uri(axes)
+    return axes
 
 
-def _tuned_plot(results: genetic.GeneticResults) -> str:
+def _tuned_plot(results: genetic.GeneticResults) -> Axes:
     axes = new_plot("Draw of 20 people", "Test accuracy")
     draws = np.arange(len(results.draws)) + 1
     improved, gaussian = map(results.accuracies, KERNEL_NAMES)
@@ -121,21 +123,21 @@ def _tuned_plot(results: genetic.GeneticResults) -> str:
     axes.plot(draws, improved, "o", markersize=5, label="improved")
     axes.plot(draws, gaussian, "s", markersize=9, fillstyle="none", label="Gaussian")
     axes.set_xticks(draws)
-    return rates_uri(axes)
+    return as_rates(axes)
 
 
-def _fitness_plot(draw: genetic.Draw) -> str:
+def _fitness_plot(draw: genetic.Draw) -> Axes:
     axes = new_plot("Generation", "Cross-validated accuracy", counts=True)
     for (kernel, name), colour in zip(KERNEL_NAMES.items(), COLOURS, strict=False):
         history = draw.tuned[kernel].history
         rounds = np.arange(len(history)) + 1
         axes.plot(rounds, [g.mean_score for g in history], "o-", c=colour, label=f"{name}, mean")
         axes.plot(rounds, [g.best_score for g in history], ":", c=colour, label=f"{name}, best")
-    return rates_uri(axes)
+    return as_rates(axes)
 
 
-def _population_plot(tuned: genetic.Tuned, label: str, colour: str) -> str:
+def _population_plot(tuned: genetic.Tuned, label: str, colour: str) -> Axes:
     axes = new_plot("Generation", label, counts=True)
     rounds = np.arange(len(tuned.widths)) + 1
     axes.plot(rounds, tuned.widths, "o", c=colour, alpha=0.3, markeredgewidth=0)
-    return plot_uri(axes)
+    return axes

@@ -57,21 +57,27 @@ def new_plot(x: str, y: str, *, counts: bool = False) -> Axes:
     return axes
 
 
-def rates_uri(axes: Axes, columns: int = 2) -> str:
-    """`plot_uri` for a plot whose heights are fractions. It gets percentages and a legend."""
+def figure_of(axes: Axes) -> Figure:
+    return cast(Figure, axes.figure)
+
+
+def as_rates(axes: Axes, columns: int = 2) -> Axes:
+    """Finish a plot whose heights are fractions: it gets percentages and a legend."""
     low, high = axes.get_ylim()
     if high > 1:
         axes.set_ylim(top=1 + (1 - low) / 25)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     legend_above(axes, columns)
-    return plot_uri(axes)
+    return axes
 
 
 def legend_above(axes: Axes, columns: int = 2) -> None:
-    """Long names go one under another, so that they do not squeeze the plot."""
-    if max(map(len, axes.get_legend_handles_labels()[1])) > 18:
+    """Long names go one under another, and the figure grows to make room for them."""
+    names = axes.get_legend_handles_labels()[1]
+    if max(map(len, names)) > 18:
         columns = 1
+    figure_of(axes).set_figheight(INCHES[1] + 0.2 * ((len(names) - 1) // columns))
     axes.legend(
         loc="lower center",
         bbox_to_anchor=(0.47, 1),
@@ -82,7 +88,7 @@ def legend_above(axes: Axes, columns: int = 2) -> None:
 
 
 def plot_uri(axes: Axes) -> str:
-    figure, file = cast(Figure, axes.figure), io.StringIO()
+    figure, file = figure_of(axes), io.StringIO()
     figure.savefig(file, format="svg", transparent=True, metadata={"Date": None})
     svg = file.getvalue().replace(INK, "currentColor").replace("</style>", _INK_RULES + "</style>")
     return data_uri("image/svg+xml", svg.encode())
