@@ -242,21 +242,6 @@ def test_a_large_jpeg_gives_nearly_the_same_crops_without_being_decoded_whole(or
     assert picture.image.tobytes() == whole.tobytes()
 
 
-@pytest.mark.parametrize("orientation", [1, 3, 6, 8])
-@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
-def test_a_fine_crop_is_the_same_however_far_down_its_jpeg_was_decoded(orientation, options):
-    stored = Image.fromarray(np.tile(data.astronaut(), (3, 8, 1))[:, :3901])
-    tag = exif((274, 3, 1, bytes([orientation, 0, 0, 0])))
-    content = saved(stored, "JPEG", exif=tag, **options)
-    whole = ImageOps.exif_transpose(Image.open(io.BytesIO(content))).convert("L")
-    corners = [complex(x, y) for x in (5, whole.width - 40) for y in (5, whole.height - 40)]
-    for order in (corners, corners[::-1]):
-        picture = read_picture(content)
-        for window in (Transform(0.6 + 0.1j, corner) for corner in order):
-            ours, theirs = picture.cut(window, (60, 60)).convert("L"), cut(whole, window, (60, 60))
-            assert np.abs(np.asarray(ours, int) - theirs).mean() < 0.5
-
-
 @pytest.mark.parametrize(("orientation", "width"), [(6, 3901), (1, 6100)])
 def test_a_tiled_heic_is_as_libheif_decodes_it(orientation, width):
     stored = Image.fromarray(np.tile(data.astronaut(), (1, 12, 1))[:300, :width])

@@ -109,5 +109,8 @@ def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
     while len(data) >= 8:
         size, kind = struct.unpack_from(">I4s", data)
         size = int.from_bytes(data[8:16]) if size == 1 else size or len(data)
+        if kind == b"mdat" and size > len(data):
+            # libheif would paint the lost tiles black, and say nothing.
+            raise OSError("its end is missing")
         yield kind, data[8:size]
         data = data[max(size, 8) :]

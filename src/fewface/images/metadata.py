@@ -27,8 +27,6 @@ MAX_XMP_BYTES = 2**25
 _ORIENTATION_ENTRY = re.compile(rb"\x12\x01\x03\0\x01\0\0\0(.)|\x01\x12\0\x03\0\0\0\x01\0(.)")
 # A marker and a length. Segments follow one another up to the pixels' marker, DA.
 _JPEG_SEGMENT = re.compile(rb"(?s)\xff+([^\xda\xff])(..)")
-# The start of the segment that states the size, up to the height.
-_JPEG_SIZE = re.compile(rb"(?s)\xff+[\xc0-\xc2]...")
 # The keyword, whether the text is compressed, how, its language, and the keyword's translation.
 _PNG_XMP = re.compile(rb"(?s)iTXtXML:com\.adobe\.xmp\0(.).[^\0]*\0[^\0]*\0")
 
@@ -80,15 +78,6 @@ def strip(content: bytes, format_name: str) -> tuple[bytes, bytes]:
 def find_xmp(content: bytes, format_name: str) -> bytes | None:
     """The XMP packet of a JPEG or PNG whose other metadata may be malformed."""
     return next((body for kind, body in _SPLITTERS[format_name](content) if kind == "xmp"), None)
-
-
-def top_of_jpeg(content: bytes, height: int) -> bytes:
-    """A JPEG that claims to be only so high, so that a decoder stops there."""
-    parts = [body for kind, body in _split_jpeg(content) if kind == "pixels"]
-    for number, part in enumerate(parts):
-        if found := _JPEG_SIZE.match(part):
-            parts[number] = found[0] + height.to_bytes(2) + part[found.end() + 2 :]
-    return b"".join(parts)
 
 
 def _split_jpeg(content: bytes) -> Iterator[tuple[str, bytes]]:

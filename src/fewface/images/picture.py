@@ -11,8 +11,6 @@ from fewface.images.metadata import QUARTER_TURNS, upright, upright_size
 
 # A preview may be enlarged this much for a crop. Up to there, a face's embedding hardly changes.
 MAX_ENLARGEMENT = 1.6
-# Decoding goes on for this many rows below a small face, since others often stand beside it.
-SPARE_ROWS = 200
 
 
 class Picture:
@@ -22,7 +20,7 @@ class Picture:
         size: The width and height of the upright original.
         orientation: The EXIF orientation, 1 to 8, that was applied to the stored pixels.
         image_size: The size of `image`.
-        preview: `image` itself, or for a large JPEG a half-size copy that is quicker to decode.
+        preview: `image` itself, or for a large photo a half-size copy that is quicker to decode.
         from_preview: The map from the preview's pixels to those of `image`.
         scale: Pixels of the original per pixel of `image`.
     """
@@ -57,7 +55,7 @@ class Picture:
 
 
 class LazyPicture(Picture):
-    """A JPEG of which only the preview has been decoded. Its orientation is no mirroring."""
+    """A JPEG or HEIC that has only its preview in colour so far. Its orientation is no mirroring."""
 
     def __init__(
         self,
@@ -65,9 +63,9 @@ class LazyPicture(Picture):
         size: tuple[int, int],
         orientation: int,
         image_size: tuple[int, int],
-        decode: Callable[[str, int | None], Image.Image],
+        decode: Callable[[str], Image.Image],
     ) -> None:
-        """`decode` gives the pixels of `image` before the orientation, or only its first rows."""
+        """`decode` gives the pixels of `image` before the orientation, in a mode."""
         super().__init__(preview, size, orientation)
         self.image_size = image_size
         self.from_preview = Transform.scaling(2)
@@ -79,7 +77,7 @@ class LazyPicture(Picture):
     @property
     def image(self) -> Image.Image:
         if self._image is None:
-            self._image = upright(self._decode(self.preview.mode, None), self.orientation)
+            self._image = upright(self._decode(self.preview.mode), self.orientation)
         return self._image
 
     def has_more_detail(self, step: float) -> bool:
@@ -93,25 +91,12 @@ class LazyPicture(Picture):
         # the time to decode, and a quarter of the memory.
         angle = QUARTER_TURNS[self.orientation] * math.pi / 2
         to_stored = to_image.then(Transform.turning(angle, self.image_size, self._stored_size))
-        lowest = to_stored(np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * size)[:, 1].max()
-        grey = cut(self._grey_down_to(lowest), to_stored, size, rough=rough)
+        if self._stored_grey is None:
+            self._stored_grey = self._decode("L")
+        grey = cut(self._stored_grey, to_stored, size, rough=rough)
         missing = np.asarray(grey, np.int16) - np.asarray(crop.convert("L"))
         levels = np.asarray(crop) + (missing if crop.mode == "L" else missing[..., None])
         return Image.fromarray(levels.clip(0, 255).astype(np.uint8))
-
-    def _grey_down_to(self, row: float) -> Image.Image:
-        """The stored brightness. A JPEG is decoded from the top, so the first try stops early."""
-        grey, height = self._stored_grey, self._stored_size[1]
-        if grey is None:
-            rows = max(math.ceil(row), 0) + SPARE_ROWS
-            grey = self._decode("L", rows if rows < height else None)
-        elif grey.height < min(row + 2, height):
-            # Freed first, so that the two are never held together.
-            grey = self._stored_grey = None
-            grey = self._decode("L", None)
-        # Another thread may change the attribute meanwhile, so it is not read again.
-        self._stored_grey = grey
-        return grey
 
 
 def as_picture(source: Picture | Image.Image) -> Picture:

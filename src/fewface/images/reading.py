@@ -180,7 +180,7 @@ def _decode_heic(image: Image.Image, content: bytes) -> Picture:
         image.size,
         orientation,
         metadata.upright_size(grey.size, orientation),
-        lambda mode, _: grey if mode == "L" else in_colour(grey),
+        lambda mode: grey if mode == "L" else in_colour(grey),
     )
 
 
@@ -197,9 +197,7 @@ def _decode_jpeg(image: Image.Image, file: IO[bytes]) -> Picture:
     return LazyPicture(preview, size, orientation, image_size, decode)
 
 
-def _decode_again(jpeg: bytes, step: int, mode: str, rows: int | None = None) -> Image.Image:
-    if rows:
-        jpeg = metadata.top_of_jpeg(jpeg, rows * step)
+def _decode_again(jpeg: bytes, step: int, mode: str) -> Image.Image:
     image = _reduced(formats.open_as("JPEG", io.BytesIO(jpeg)), step, mode)
     return image if image.mode == mode else image.convert(mode)
 
