@@ -55,7 +55,7 @@ class Picture:
 
 
 class LazyPicture(Picture):
-    """A JPEG or HEIC that has only its preview in colour so far. Its orientation is no mirroring."""
+    """A JPEG or HEIC of which only the preview is in colour. Its orientation is no mirroring."""
 
     def __init__(
         self,
