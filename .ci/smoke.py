@@ -48,6 +48,7 @@ COMMANDS_THAT_NEED_WEIGHTS = [
     ("groups sorted.fewface --format jsonl", '"group": 1'),
     ("enroll sorted.fewface Ann --group 1", "Ann"),
     ("search sorted.fewface Ann --copy-to found", "Copied"),
+    ("suggest sorted.fewface", "Score"),
     ("tag sorted.fewface", "sidecars"),
     ("export sorted.fewface -o sorted.onnx", "Wrote"),
 ]

@@ -20,8 +20,8 @@ from harness import DATA, fewface, print_machine, print_table, python, seconds
 from PIL import Image
 
 from fewface.collection import Collection, open_or_create
+from fewface.collection.contents import read_faces
 from fewface.collection.grouping import group_faces
-from fewface.collection.guessing import read_faces
 from fewface.collection.index_file import IndexFile
 from fewface.core.parallel import count_jobs
 from fewface.core.vectors import unit

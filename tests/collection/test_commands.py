@@ -27,7 +27,6 @@ def test_from_a_folder_to_tags(weights, cli, album, tmp_path, monkeypatch):
     assert cli("groups", gallery, "--hide", second["group"]).status == 0
     assert lines(cli("groups", gallery, "--hidden", "--format", "jsonl")) == [second]
     assert cli("enroll", gallery, "=Ann", "--group", first["group"]).status == 0
-    assert "has a name already" in cli("enroll", gallery, "Di", "--group", first["group"]).err
     assert ["=Ann", "7"] in [line.split() for line in cli("scan", gallery, album).out.splitlines()]
 
     searched = cli("search", gallery, "=Ann", "--format", "csv", "--copy-to", tmp_path / "ann")

@@ -5,8 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from fewface.collection import following as people
+from fewface.collection import view
 from fewface.collection.guessing import name_faces
+from fewface.core.errors import GalleryError
 from fewface.gallery import snapshot
 from tests.collection.album import found, group_of, members, photo_of, photos_of
 
@@ -17,7 +18,7 @@ def stored(photos, query, *values):
 
 
 def count_faces(photos):
-    return stored(photos, "SELECT count(*) FROM faces")[0][0]
+    return photos.summary().faces
 
 
 def test_forgetting_leaves_nothing_of_the_person_and_all_of_the_others(named):
@@ -62,7 +63,8 @@ def test_their_faces_that_are_too_poor_to_name_go_too(named, grouped, monkeypatc
         names.classes[names.classes.tolist().index(names.labels.index("Ann"))] = -1
         return names
 
-    monkeypatch.setattr(people, "name_faces", name_all_but_the_first)
+    monkeypatch.setattr(view, "name_faces", name_all_but_the_first)
+    stored(named, "DELETE FROM statements")
     if not grouped:
         stored(named, "UPDATE faces SET in_group = 0")
     named.recognizer.forget("Ann")
@@ -75,15 +77,16 @@ def test_a_face_that_the_user_said_is_someone_else_stays(named):
     named.recognizer.forget("Ann")
     assert named.face(face).label is None
     assert count_faces(named) == 12
-    assert stored(named, "SELECT not_name FROM corrections") == []
+    assert b"Ann" not in named.path.read_bytes()
 
 
-def test_a_persons_last_photo_takes_their_name_out_of_the_index_too(named):
+def test_a_persons_last_photo_forgets_them_in_the_index_too(named):
     for name in ("Ann", "Bob"):
         named.take_out(named.search(name)[0].faces[0].id)
     for photo in named.recognizer.photos("Ann"):
         named.recognizer.remove(photo.id)
-    assert stored(named, "SELECT not_name FROM corrections") == [("bob",)]
+    assert stored(named, "SELECT DISTINCT label FROM statements WHERE label NOT NULL") == [("Bob",)]
+    assert count_faces(named) == 12
 
 
 def test_forgetting_again_finishes_what_a_kill_left(named, monkeypatch):
@@ -98,10 +101,11 @@ def test_forgetting_again_finishes_what_a_kill_left(named, monkeypatch):
     assert (named.recognizer.labels, count_faces(named)) == (["Bob"], 11)
 
 
-def test_an_index_that_cannot_be_searched_is_deleted_but_a_foreign_file_is_not(named):
-    stored(named, "UPDATE meta SET encoder = 'other'")
-    named.recognizer.forget("Ann")
-    assert not named.exists
+def test_an_index_that_cannot_be_searched_stops_it_but_a_foreign_file_does_not(named):
+    stored(named, "PRAGMA user_version = 99")
+    with pytest.raises(GalleryError, match="newer"):
+        named.recognizer.forget("Ann")
+    assert (named.exists, named.recognizer.labels) == (True, ["Ann", "Bob"])
     named.path.write_text("my notes " * 100)
     named.recognizer.forget("Bob")
     assert named.path.read_text() == "my notes " * 100

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 
-from fewface.collection.enrolling import ENOUGH, representatives
 from fewface.collection.grouping import group_faces
+from fewface.collection.teaching import ENOUGH, representatives
 from fewface.core.vectors import unit
 from fewface.encoders.grouping import Grouping
 

@@ -13,9 +13,9 @@ import pytest
 from PIL import Image
 
 from fewface import Recognizer
-from fewface.collection import Collection, copy_photos, scanning, survey
-from fewface.collection.guessing import name_faces, read_faces
-from fewface.collection.index_file import IndexFile
+from fewface.collection import Collection, copy_photos, indexing, survey
+from fewface.collection.contents import Said
+from fewface.collection.guessing import name_faces
 from fewface.core.errors import DataError, GalleryError, NotEnrolledError
 from fewface.core.vectors import unit
 from tests.collection.album import found, group_of, members, photo_of, photos_of
@@ -124,8 +124,8 @@ def test_bad_input_is_reported_and_the_rest_is_scanned(empty, album):
 
 def test_a_killed_scan_goes_on_where_it_was(empty, album):
     program = (
-        "import os, sys; from fewface.collection import Collection, open_or_create, scanning\n"
-        "scanning.COMMIT_SECONDS = 0\n"
+        "import os, sys; from fewface.collection import Collection, open_or_create, indexing\n"
+        "indexing.COMMIT_SECONDS = 0\n"
         "stop = lambda done, total: done == 7 and os._exit(9)\n"
         "Collection(open_or_create(sys.argv[1])).scan(sys.argv[2], progress=stop)"
     )
@@ -136,7 +136,7 @@ def test_a_killed_scan_goes_on_where_it_was(empty, album):
 
 
 def test_the_index_can_be_read_during_a_scan_that_is_then_stopped(empty, album, monkeypatch):
-    monkeypatch.setattr(scanning, "COMMIT_SECONDS", 0)
+    monkeypatch.setattr(indexing, "COMMIT_SECONDS", 0)
     empty.recognizer.enroll("Ann", album / "s1-1.jpg", album / "s1-2.jpg", album / "s1-3.jpg")
     seen = []
 
@@ -156,11 +156,12 @@ def test_the_index_can_be_read_during_a_scan_that_is_then_stopped(empty, album, 
     [
         ("PRAGMA user_version = 99", "newer fewface"),
         ("PRAGMA application_id = 5", "not a fewface index"),
-        ("DROP TABLE erased", "damaged"),
-        ("UPDATE meta SET encoder = 'other'", "another encoder"),
+        ("DROP TABLE passed", "damaged"),
+        ("CREATE VIEW extra AS SELECT 1", "damaged"),
+        ("UPDATE faces SET vector = x'00', in_group = NULL", "damaged"),
     ],
 )
-def test_an_index_that_cannot_serve_says_why_and_is_safe_to_delete(empty, album, change, message):
+def test_an_index_that_cannot_serve_says_why(empty, album, change, message):
     empty.scan(album / "s1-1.jpg")
     with closing(sqlite3.connect(empty.path, isolation_level=None)) as database:
         database.execute(change)
@@ -233,19 +234,19 @@ def test_copying_overwrites_nothing_and_copies_nothing_twice(tmp_path):
 
 
 def test_a_weak_match_that_its_group_does_not_bear_out_gets_no_name(named):
-    snapshot = named.recognizer.gallery.snapshot()
-    with IndexFile(named.recognizer.path).reading() as database:
-        faces = read_faces(database, snapshot.recipe.encoder.length)
-    ann, stranger = (
-        np.flatnonzero(faces.ids == face.id)[0]
-        for face in (named.search("Ann")[0].faces[0], named.groups()[0].faces[0])
-    )
+    view = named._view()
+    faces, matcher = view.faces, view.snapshot.matcher
+    ann, stranger = view.rows_of([named.album("Ann")[0].id, named.groups()[0].faces[0].id])
+
+    def name_of_stranger(faces):
+        return name_faces(faces, Said(faces, []), matcher, 0.01).classes[stranger]
+
     # The stranger's face comes to look like Ann's, until it just gets her name.
     alone, own = replace(faces, groups=faces.groups * 0), faces.vectors[stranger].copy()
     for share in np.linspace(0, 1, 100):
         faces.vectors[stranger] = unit(share * faces.vectors[ann] + (1 - share) * own)
-        if name_faces(alone, snapshot.matcher, 0.01).classes[stranger] >= 0:
+        if name_of_stranger(alone) >= 0:
             break
-    assert name_faces(faces, snapshot.matcher, 0.01).classes[stranger] == -1
+    assert name_of_stranger(faces) == -1
     faces.vectors[stranger] = faces.vectors[ann]
-    assert name_faces(faces, snapshot.matcher, 0.01).classes[stranger] >= 0
+    assert name_of_stranger(faces) >= 0

@@ -22,12 +22,12 @@ def test_all_that_is_passed_over_is_counted_and_opened_at_most_once(tmp_path, op
         (tmp_path / name).write_bytes(PICTURE)
     for name in ("a.CR2", "a.mov", "a.xmp", "b.pdf", "c.pdf"):
         (tmp_path / name).write_text("no picture")
-    first = survey([tmp_path], {}, [], {})
-    assert [file.path.name for file in first.changed] == ["a.jpg", "bare"]
-    kinds = ["cache folder", "backup file", ".cr2 file", "video", ".xmp file"]
+    first = survey([tmp_path], {}, {})
+    assert [file.path.name for file in first.changed] == ["a.jpg", "bare", "a.mov"]
+    kinds = ["cache folder", "backup file", ".cr2 file", ".xmp file"]
     assert first.passed_over == dict.fromkeys(kinds, 1) | {".pdf file": 2}
     opened.clear()
-    assert survey([tmp_path], {}, [], first.sniffed).changed == first.changed and not opened
+    assert survey([tmp_path], {}, first.sniffed).changed == first.changed and not opened
 
 
 @pytest.mark.parametrize("flag", [{"st_flags": 0x40000000}, {"st_file_attributes": 0x400020}])
@@ -36,7 +36,7 @@ def test_a_cloud_placeholder_is_reported_unopened_unless_it_was_read_before(
 ):
     for name in ("new.jpg", "read.jpg", "bare"):
         (tmp_path / name).write_bytes(PICTURE)
-    read = survey([tmp_path / "read.jpg"], {}, [], {}).changed[0]
+    read = survey([tmp_path / "read.jpg"], {}, {}).changed[0]
 
     def stat(path, **_):
         status = os.stat(path)  # noqa: PTH116
@@ -44,7 +44,7 @@ def test_a_cloud_placeholder_is_reported_unopened_unless_it_was_read_before(
         return SimpleNamespace(**fields | flag)
 
     monkeypatch.setattr(Path, "stat", stat)
-    found = survey([tmp_path], {os.fsencode(read.path): read.stamp}, [], {})
+    found = survey([tmp_path], {os.fsencode(read.path): read.stamp}, {})
     assert [each.reason for each in found.problems] == [
         f"{tmp_path}/new.jpg is only in the cloud; download it."
     ]

@@ -51,6 +51,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Sort a folder of photos": [
         collection.scan,
         collection.groups,
+        collection.suggest,
         collection.search,
         collection.tag,
     ],

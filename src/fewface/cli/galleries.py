@@ -86,7 +86,10 @@ def enroll(
         list[Path] | None, typer.Argument(metavar="[PATH]...", help="Pictures or folders.")
     ] = None,
     group: Annotated[
-        int | None, typer.Option(metavar="ID", help="Name this group from `fewface groups`.")
+        list[int] | None, collection.ids("--group", "ID", "Name a scanned group.")
+    ] = None,
+    face: Annotated[
+        list[int] | None, collection.ids("--face", "ID", "Name a scanned face.")
     ] = None,
     box: Annotated[
         str | None,
@@ -97,17 +100,17 @@ def enroll(
     """Add a person to a gallery, or photos to a person."""
     from fewface.gallery import training
 
-    if (group is None) != bool(paths) or (box and not paths):
-        raise UsageError("Give either pictures, with --box if you like, or --group.")
-    if group is not None:
-        result = collection.open_index(gallery, jobs=jobs).enroll(name, group)
-    else:
-        chosen = None if box is None else _parse_box(box)
-        with (
-            training.started_if_absent(gallery, jobs) as people,
-            printing.progress_bar("Enrolling") as progress,
-        ):
-            result = people.enroll(name, *paths or [], box=chosen, progress=progress)
+    if bool(group or face) == bool(paths) or (box and not paths):
+        raise UsageError("Give either pictures, with --box if you like, or --group and --face.")
+    if not paths:
+        collection.name_faces(gallery, name, group or [], face or [], jobs)
+        return
+    chosen = None if box is None else _parse_box(box)
+    with (
+        training.started_if_absent(gallery, jobs) as people,
+        printing.progress_bar("Enrolling") as progress,
+    ):
+        result = people.enroll(name, *paths, box=chosen, progress=progress)
     repeated = f"; {result.repeated:,} enrolled already" if result.repeated else ""
     printing.say(f"Added {counted(len(result.added), 'photo')} of {name}{repeated}.")
     raise typer.Exit(bool(result.skipped))

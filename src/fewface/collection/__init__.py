@@ -1,10 +1,13 @@
 """An unsorted folder of photos: who is in it, and in which. `docs/collection.md` is the manual."""
 
-from fewface.collection.collection import Collection, open_or_create
+from fewface.collection.collection import Collection, Summary, open_or_create
 from fewface.collection.copying import CopyReport, copy_photos
-from fewface.collection.scanning import ScanReport
+from fewface.collection.indexing import ScanReport
+from fewface.collection.searching import Hit
+from fewface.collection.statements import Naming
+from fewface.collection.suggesting import Question
 from fewface.collection.tags import TagReport
-from fewface.collection.view import Group, Hit, IndexedFace
+from fewface.collection.view import Group, IndexedFace
 
 __all__ = [
     "Collection",
@@ -12,7 +15,10 @@ __all__ = [
     "Group",
     "Hit",
     "IndexedFace",
+    "Naming",
+    "Question",
     "ScanReport",
+    "Summary",
     "TagReport",
     "copy_photos",
     "open_or_create",

@@ -3,22 +3,34 @@
 import logging
 import os
 import threading
-from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from fewface.collection import corrections, scanning, survey, tags
-from fewface.collection.enrolling import enroll_faces, worth_learning
-from fewface.collection.grouping import group_new_faces
-from fewface.collection.index_file import IndexFile, revision_of
-from fewface.collection.scanning import ScanReport
+from fewface.collection import crops, indexing, statements, survey, tags
+from fewface.collection.copying import CopyReport, copy_photos
+from fewface.collection.index_file import IndexFile, column, get, put
+from fewface.collection.indexing import ScanReport
+from fewface.collection.likeness import Likeness
+from fewface.collection.reencoding import follow_encoder
+from fewface.collection.regrouping import is_outdated, update_groups
+from fewface.collection.searching import Hit, search
+from fewface.collection.statements import Naming
+from fewface.collection.suggesting import Question, questions
 from fewface.collection.tags import TagReport
-from fewface.collection.view import Group, Hit, IndexedFace, View, rules_of
-from fewface.core.errors import DataError, NotEnrolledError, PictureError, UsageError, WeightsError
+from fewface.collection.view import Group, IndexedFace, View, around
+from fewface.core.errors import DataError, GalleryError, PictureError, UsageError, WeightsError
 from fewface.core.parallel import Progress
-from fewface.gallery import Enrolment
+from fewface.core.text import counted
+from fewface.datasets import Problem
+from fewface.datasets.folders import real_path
+from fewface.gallery import Snapshot
+from fewface.gallery.database import UnwritableError
 from fewface.gallery.file import GalleryFile
+from fewface.images.metadata import bare_file
 from fewface.images.reading import PictureSource, describe, read_picture
 from fewface.recognizer import PathLike, Recognizer
 from fewface.runtime import weights
@@ -26,11 +38,21 @@ from fewface.runtime import weights
 log = logging.getLogger("fewface")
 
 
+class Summary(NamedTuple):
+    identity: str | None
+    """A random text that is fixed when the index is made. Ids mean nothing in another index."""
+    files: int
+    faces: int
+    finished: bool
+    """False while a scan runs, and after one was stopped."""
+
+
 class Collection:
     """The faces in some folders of photos, kept in an index beside a gallery.
 
     It is safe among threads, and sees other programs' changes to the gallery and the index.
-    Names are decided when they are asked for, so enrolling someone needs no new scan.
+    What the user says of a face is kept. Every other name is guessed when it is asked for, so
+    enrolling someone needs no new scan.
 
     Parameters
     ----------
@@ -48,50 +70,74 @@ class Collection:
 
     def __init__(self, people: Recognizer) -> None:
         self.recognizer = people
-        self.path = IndexFile(people.gallery.path).path
+        self._gallery, self._index = people.gallery, IndexFile(people.gallery.path)
+        self.path = self._index.path
         self._loading = threading.Lock()
         self._latest: View | None = None
 
     @property
     def exists(self) -> bool:
-        return self.path.is_file()
+        return self._index.exists
 
     @property
     def revision(self) -> str | None:
         """A text that changes whenever the index does, or None if there is no index."""
-        with IndexFile(self.recognizer.gallery.path).reading() as database:
-            return revision_of(database) if self.exists else None
+        with self._index.reading() as database:
+            return get(database, "revision") if self.exists else None
+
+    def summary(self) -> Summary:
+        with self._index.reading() as database:
+            [files] = column(database, "SELECT count(*) FROM files")
+            [faces] = column(database, "SELECT count(*) FROM faces WHERE vector NOT NULL")
+            identity = get(database, "identity") if self.exists else None
+            return Summary(identity, files, faces, not (identity and get(database, "scanning")))
 
     def check(self) -> None:
         """Raise the error that would keep `scan` from starting."""
-        rules_of(self.recognizer.recipe)
+        Likeness(self.recognizer.recipe)
         _need_weights()
         with self._index.reading():
             pass
 
     def scan(
-        self, *folders: PathLike, learn_tags: bool = False, progress: Progress | None = None
+        self,
+        *folders: PathLike,
+        learn_tags: bool = False,
+        regroup: bool = False,
+        unforget: bool = False,
+        progress: Progress | None = None,
     ) -> ScanReport:
-        """Index the new and changed photos under `folders`, drop what is gone, and group.
+        """Index the new and changed files under `folders`, drop what is gone, and group.
 
-        `learn_tags` then enrols the people whom other programs have named in those photos.
-        `progress` is called with the number of files done and the number to do. If it raises,
-        the scan stops, and the next one goes on from there.
+        `learn_tags` then takes the names that other programs have given in those photos. `regroup`
+        forms anew the groups that the user has said nothing of. `unforget` indexes the faces of
+        forgotten people again. `progress` is called with the number of files done and the number to
+        do. If it raises, the scan stops, and the next one goes on from there.
         """
         self.check()
-        roots, people = self._roots(folders), self.recognizer
-        snapshot, index = people.gallery.snapshot(), self._index
-        index.create()
-        report = scanning.scan(index, snapshot.pipeline, roots, people.jobs, progress)
-        group_new_faces(index, snapshot.recipe.encoder, rules_of(snapshot.recipe), people.jobs)
+        roots, gallery, index = self._roots(folders), self._gallery, self._index
+        if not self.exists:
+            index.touch()
+        index.upgrade()
+        recipe = gallery.snapshot().recipe
+        follow_encoder(index, recipe.encoder, gallery.jobs, progress)
+        report = indexing.scan(index, gallery, roots, progress, unforget)
+        update_groups(index, recipe, gallery.jobs, afresh=regroup)
+        with index.editing(faces=False) as database:
+            put(database, "scanning", "")
+            if unforget and not get(database, "erasing"):
+                database.execute("DELETE FROM former_names WHERE person IS NULL")
         if learn_tags:
-            self._learn_tags(roots, report)
+            view = self._view()
+            tagged = tags.read_tags(view, survey.inside(roots), report.problems)
+            report.learnt = statements.learn(gallery, index, view, tagged)
         return report
 
     def drop(self, *folders: PathLike) -> int:
         """Take folders out of the index, and return how many files that was. No file is touched."""
-        if paths := self._paths_in([Path(each).resolve() for each in folders]):
-            scanning.drop_files(self._index, paths)
+        roots = [real_path(Path(each)) for each in folders]
+        if paths := self._paths_in(roots):
+            indexing.drop_files(self._index, paths, roots)
             self._index.compact()
         return len(paths)
 
@@ -106,102 +152,207 @@ class Collection:
     def group_sizes(self) -> dict[int, int]:
         """How many faces each of `groups()` has, by id. This is far quicker than listing them."""
         view = self._view()
-        return {each: len(rows) for each, rows in view.unnamed.items() if not view.is_hidden(each)}
+        listed = (each for each in view.unnamed.items() if each[0] not in view.said.hidden)
+        return {group: len(view.shown(rows)) for group, rows in listed}
 
     def group(self, group: int) -> Group:
-        return self._view().group(group)
+        """A group's faces that need a name or, if it has one, those that bear it."""
+        return self._part(groups=[group]).group(group)
 
     def face(self, face: int) -> IndexedFace:
+        view = self._part([face])
+        return view.faces_at(view.rows_of([face]))[0]
+
+    def faces_beside(self, face: int) -> list[IndexedFace]:
+        """Every face of the photo or frame that a face is in."""
         view = self._view()
-        return view.faces_at(np.array([view.row_of(face)]))[0]
+        shots = view.faces.shots
+        return view.faces_at(np.flatnonzero(shots == shots[view.rows_of([face])]))
+
+    def album(self, name: str) -> list[IndexedFace]:
+        """A person's faces: the confirmed ones, and then the guesses, the surest first."""
+        view = self._view()
+        names = view.names
+        rows = np.flatnonzero((names.classes == view.class_of(name)) & view.faces.is_lead)
+        return view.faces_at(rows[np.lexsort((-names.scores[rows], ~names.confirmed[rows]))])
+
+    def taken_out(self, name: str | None = None, group: int | None = None) -> list[IndexedFace]:
+        """The faces that were taken out of a name or out of a group, or with neither out of any."""
+        view = self._view()
+        if name is not None:
+            person = view.class_of(name)
+            rows = {row for row, each in view.names.barred if each == person}
+            rows -= set(np.flatnonzero(view.names.classes == person).tolist())
+        else:
+            rows = {row for row, each in view.said.not_in_group if group in {None, each}}
+            rows |= {row for row, _ in view.said.not_named if group is None}
+        return view.faces_at(np.unique(view.faces.leads[list(rows)]))
+
+    def suggest(self, name: str | None = None, limit: int | None = None) -> list[Question]:
+        """Questions about the faces and groups that nearly get a name, the likeliest first."""
+        return questions(self._view(), name, limit)
 
     def thumbnail(self, face: int) -> bytes:
         """The face, as a small JPEG file. It is in the index, so its photo need not be at hand."""
         with self._index.reading() as database:
-            query = "SELECT picture FROM thumbnails WHERE face = ?"
-            found = database.execute(query, [face]).fetchone() if 0 < face < 2**63 else None
-        if found is None:
-            raise NotEnrolledError(f"The index has no face {face}; it may have been erased.")
-        return found[0]
+            return crops.thumbnail(database, face)
 
     def photo(self, face: int, side: int = 1600) -> bytes:
-        """The photo that a face is in, as an upright JPEG file of at most `side` pixels a side."""
-        files = self.face(face).files
-        picture = read_picture(next(filter(os.path.isfile, files), files[0]))
-        return scanning.as_jpeg(picture.preview, side)
+        """A face's photo or frame, as an upright JPEG file of at most `side` pixels a side."""
+        found = self.face(face)
+        file = self._unchanged_file(found)
+        if found.time is None:
+            image = read_picture(file).preview.copy()
+        else:
+            from fewface.video.sampling import frame_at
 
-    def enroll(self, name: str, group: int, *, expect: str | None = None) -> Enrolment:
-        """Give a group a new or known name, by enrolling a few of its best, most varied faces."""
-        view = self._view()
-        rows = view.rows_of_group(group)
-        return enroll_faces(self.recognizer.gallery, view, {name: rows}, expect)
+            image = frame_at(file, found.time).image.copy()
+        image.thumbnail((side, side))
+        return bare_file(image, "JPEG", 80)
+
+    def file_of(self, face: int) -> Path:
+        """A file that still holds what was scanned of a face. PictureError if there is none."""
+        return self._unchanged_file(self.face(face))
 
     def search(self, *names: str, like: PictureSource | None = None) -> list[Hit]:
         """The files that show all of `names` together, and the person in the picture `like`."""
         if not names and like is None:
             raise UsageError("Say whom to search for: give a name, or a picture with --like.")
         view = self._view()
-        return view.search(names, None if like is None else _vector_of(like, view))
+        hits = search(view, names, None if like is None else _vector_of(like, view))
+        if changed := self._changed(hit.file for hit in hits):
+            files = counted(len(changed), "file")
+            log.warning("%s changed since the scan, such as %s; scan again.", files, changed[0])
+        return hits
+
+    def copy(self, hits: Iterable[Hit], folder: PathLike) -> CopyReport:
+        """`copy_photos` for what a search found, less the files that have changed since."""
+        files = [hit.file for hit in hits]
+        changed = dict.fromkeys(self._changed(files))
+        report = copy_photos((file for file in files if file not in changed), folder)
+        for file in changed:
+            reason = f"Did not copy {file}: it has changed since it was scanned; scan again."
+            report.problems.append(Problem(str(file), reason))
+        return report
 
     def tag(self, *, short_names: bool = False, progress: Progress | None = None) -> TagReport:
         """Write the names into XMP sidecars: `photo.jpg.xmp`, or `photo.xmp` if `short_names`."""
         return tags.write_tags(self._index, self._view(), short_names, progress)
 
-    def take_out(self, face: int) -> None:
-        """Say that a face is not the person that it is named as, or else grouped with."""
-        corrections.take_out(self._index, self._view(), face)
+    def enroll(
+        self,
+        name: str,
+        group: int | None = None,
+        *groups: int,
+        faces: Iterable[int] = (),
+        expect: str | None = None,
+    ) -> Naming:
+        """Say that some groups and faces are a new or known person, whatever they were before."""
+        every, faces = [each for each in (group, *groups) if each is not None], list(faces)
+        if not every and not faces:
+            raise UsageError(f"Say who {name} is: give a group or a face.")
+        view = self._part(faces, every)
+        return statements.give_name(self._gallery, self._index, view, name, every, faces, expect)
 
-    def put_back(self, face: int) -> None:
-        """Undo the last `take_out` of a face."""
-        corrections.put_back(self._index, self._view(), face)
+    def unname(self, group: int) -> int:
+        """Take a group's name back, and return how many faces had it. Nothing is erased."""
+        return statements.unname(self._gallery, self._index, self._part(groups=[group]), group)
+
+    def take_out(self, face: int, *more: int, name: str | None = None) -> int:
+        """Say that faces are not the person `name`. Returns of how many that was said.
+
+        By default it is the person that each is named as, or asked about as, or grouped with.
+        """
+        faces = [face, *more]
+        return statements.take_out(self._gallery, self._index, self._part(faces), faces, name)
+
+    def put_back(self, face: int, *more: int, name: str | None = None) -> None:
+        """Undo the last `take_out` of each face, or the one that took it out of `name`."""
+        faces = [face, *more]
+        statements.put_back(self._gallery, self._index, self._part(faces), faces, name)
 
     def hide(self, group: int) -> None:
-        """Leave a group out of `groups()`, along with any faces that join it later."""
-        corrections.set_hidden(self._index, self._view(), group, hidden=True)
+        """Leave a group out of `groups()` and `suggest()`, with any faces that join it later."""
+        statements.set_hidden(self._index, self._part(groups=[group]), group, hidden=True)
 
     def unhide(self, group: int) -> None:
-        corrections.set_hidden(self._index, self._view(), group, hidden=False)
-
-    @property
-    def _index(self) -> IndexFile:
-        return IndexFile(self.recognizer.gallery.path, self.recognizer.recipe.encoder.fingerprint)
+        statements.set_hidden(self._index, self._part(groups=[group]), group, hidden=False)
 
     def _view(self) -> View:
-        snapshot, rate = self.recognizer.gallery.snapshot(), self.recognizer.false_match_rate
-        index = IndexFile(self.recognizer.gallery.path, snapshot.recipe.encoder.fingerprint)
-        with self._loading, index.reading() as database:
-            view = self._latest
-            if view is None or view.state != (revision_of(database), snapshot.revision, rate):
-                view = self._latest = View(database, snapshot, rate)
+        rate = self.recognizer.false_match_rate
+        with self._loading:
+            snapshot, view = self._snapshot(), self._latest
+            with self._index.reading() as database:
+                if view is None or view.state != (
+                    get(database, "revision"),
+                    snapshot.revision,
+                    rate,
+                ):
+                    view = self._latest = View(database, snapshot, rate, earlier=view)
             return view
+
+    def _part(self, faces: Iterable[int] = (), groups: Iterable[int] = ()) -> View:
+        """A view of no more than these need, so that its cost does not grow with the index."""
+        snapshot, rate = self._snapshot(), self.recognizer.false_match_rate
+        with self._index.reading() as database:
+            return View(database, snapshot, rate, around(faces, groups))
+
+    def _snapshot(self) -> Snapshot:
+        """The gallery, once the index has today's format, and its network's vectors and groups."""
+        snapshot, index, jobs = self._gallery.snapshot(), self._index, self._gallery.jobs
+        if self.exists:
+            index.upgrade()
+            Likeness(snapshot.recipe)
+            follow_encoder(index, snapshot.recipe.encoder, jobs)
+            with index.reading() as database:
+                outdated = is_outdated(database, snapshot.recipe)
+            if outdated:
+                with suppress(UnwritableError):
+                    update_groups(index, snapshot.recipe, jobs)
+        return snapshot
+
+    def _changed(self, files: Iterable[Path]) -> list[Path]:
+        """Those that are there, but no longer hold what was scanned."""
+        query, files = "SELECT stamp, digest FROM files WHERE path = ?", list(files)
+        with self._index.reading() as database:
+            scanned = [database.execute(query, [os.fsencode(file)]).fetchone() for file in files]
+        pairs = zip(files, scanned, strict=True)
+        return [file for file, was in pairs if was is None or survey.has_changed(file, *was)]
+
+    def _unchanged_file(self, face: IndexedFace) -> Path:
+        present = list(filter(os.path.isfile, face.files))
+        changed = self._changed(present)
+        for file in present:
+            if file not in changed:
+                return file
+        fault = "has changed since it was scanned" if present else "is missing"
+        raise PictureError(f"{face.file} {fault}; connect its disk, or scan again.")
 
     def _paths_in(self, folders: list[Path]) -> list[bytes]:
         with self._index.reading() as database:
-            paths = [path for (path,) in database.execute("SELECT path FROM files")]
-        return list(filter(survey.inside(folders), paths))
+            return list(filter(survey.inside(folders), column(database, "SELECT path FROM files")))
 
     def _roots(self, folders: tuple[PathLike, ...]) -> list[Path]:
         if not folders:
             raise UsageError("There is nothing to scan; give at least one folder.")
-        roots = [Path(folder).resolve() for folder in folders]
+        roots = [real_path(Path(folder)) for folder in folders]
         for folder, root in zip(folders, roots, strict=True):
             # A missing folder that the index knows may only be on an unplugged disk.
             if not root.exists() and not self._paths_in([root]):
                 raise DataError(f"There is no folder {folder}; check the path.")
         return roots
 
-    def _learn_tags(self, roots: list[Path], report: ScanReport) -> None:
-        view, gallery = self._view(), self.recognizer.gallery
-        tagged = tags.read_tags(view, survey.inside(roots), report.problems)
-        added = set(enroll_faces(gallery, view, worth_learning(view, tagged), None).added)
-        report.learnt = dict(Counter(each.label for each in gallery.photos() if each.id in added))
-
 
 def open_or_create(gallery: PathLike, jobs: int | None = None) -> Recognizer:
     """Open a gallery to scan for, after making an empty one if there is none."""
-    if not GalleryFile(gallery).is_occupied():
+    if not (file := GalleryFile(gallery)).is_occupied():
         _need_weights()
-        Recognizer.create(gallery)
+        try:
+            Recognizer.create(gallery)
+        except GalleryError:
+            # Another scan may have been quicker.
+            if not file.is_occupied():
+                raise
     return Recognizer(gallery, jobs=jobs)
 
 

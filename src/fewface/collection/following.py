@@ -1,117 +1,138 @@
-"""What forgetting and renaming a person do to the index."""
+"""What a change of the gallery does to the index."""
 
 import logging
-import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from fewface.collection.guessing import StoredFaces, name_faces, read_faces
-from fewface.collection.index_file import (
-    IndexFile,
-    clear_emptied,
-)
-from fewface.core.errors import GalleryError
-from fewface.core.text import label_key
+from fewface.collection import former
+from fewface.collection.contents import Said, read_faces, read_statements
+from fewface.collection.erasing import erase_places, places_of
+from fewface.collection.index_file import IndexFile, column, drop_unused, get, put
+from fewface.collection.reencoding import follow_encoder, has_vectors_of
+from fewface.collection.statements import state_names
+from fewface.core.errors import GalleryError, UnfinishedError
+from fewface.core.text import counted, label_key
 from fewface.gallery import Snapshot
-from fewface.gallery.database import ForeignError, UnusableError
+from fewface.gallery.database import ForeignError, UnusableError, UnwritableError
 from fewface.gallery.follower import Follower
-from fewface.matching import IdentityMatcher, Matcher
-from fewface.matching.threshold import DEFAULT_RATE
 
 log = logging.getLogger("fewface")
 
 
-class IndexFollower(Follower):
-    def __init__(self, gallery: Path) -> None:
-        self.gallery = gallery
-
-    def erase(self, gallery: Callable[[], Snapshot], name: str) -> None:
-        matcher = gallery().matcher
-        erase_person(self.gallery, matcher, name)
-        others = [each for each in matcher.faces.labels if label_key(each) != label_key(name)]
-        keep_only_names(self.gallery, others)
-
-    def rename(self, old: str, new: str) -> None:
-        rename_person(self.gallery, old, new)
-
-
-def erase_person(gallery: Path, matcher: Matcher, label: str) -> None:
-    """Erase a person's faces from the gallery's index, which must exist.
-
-    Call this while the person is still in the gallery, which alone can tell their faces. If the
-    process is then killed, they are still listed, and forgetting them again finishes the work.
-    """
-    if not isinstance(matcher, IdentityMatcher):
-        return
-    encoder = matcher.recipe.encoder
-    index = IndexFile(gallery, encoder.fingerprint)
+def follower_for(gallery: Path) -> Follower:
     try:
-        with index.editing() as database:
-            faces = read_faces(database, encoder.length)
-            rows = _faces_of(label, faces, matcher)
-            tagged = [photo for (photo,) in database.execute("SELECT id FROM photos WHERE tagged")]
-            _erase(database, faces.ids[rows].tolist())
+        with (index := IndexFile(gallery)).reading():
+            pass
     except ForeignError as error:
         log.warning("%s", error)
+        return Follower()
     except UnusableError:
-        # Their faces cannot be told from the others, and a scan makes the index again.
-        index.path.unlink()
-        log.warning("Deleted %s, which could not be searched for %s.", index.path, label)
-    else:
-        if np.isin(faces.photos[rows], tagged).any():
-            log.warning("Run `fewface tag` to take the name out of the photos' sidecars too.")
-        # The erasure stands even if the disk has no room for a rewrite.
-        with suppress(GalleryError):
-            index.compact()
+        pass
+    return IndexFollower(index)
 
 
-def rename_person(gallery: Path, old: str, new: str) -> None:
-    """Keep the corrections that say of a face that it is not this person."""
-    if (index := IndexFile(gallery)).exists:
-        with suppress(UnusableError), index.editing() as database:
-            change = "UPDATE corrections SET not_name = ? WHERE not_name = ?"
-            database.execute(change, [label_key(new), label_key(old)])
+class IndexFollower(Follower):
+    """A rename or a forget that cannot change the index fails, and leaves the gallery as it was."""
 
+    def __init__(self, index: IndexFile) -> None:
+        self.index = index
 
-def keep_only_names(gallery: Path, labels: Iterable[str]) -> None:
-    """Erase the corrections that name someone who has left the gallery."""
-    if (index := IndexFile(gallery)).exists:
-        with suppress(UnusableError), index.editing() as database:
-            used = {name for (name,) in database.execute("SELECT not_name FROM corrections")}
-            gone = used - {None, *map(label_key, labels)}
-            database.executemany("DELETE FROM corrections WHERE not_name = ?", zip(gone))
+    def remembers(self, name: str) -> bool:
+        with self.index.reading() as database:
+            query = "SELECT 1 FROM statements WHERE person = ? LIMIT 1"
+            unfinished = get(database, "erasing") and former.is_forgotten(database, name)
+            return bool(unfinished or column(database, query, label_key(name)))
 
+    def erase(self, gallery: Callable[[], Snapshot], name: str) -> None:
+        snapshot, key = gallery(), label_key(name)
+        if snapshot.recipe.task != "identity":
+            return
+        if snapshot.recipe.encoder.grouping is None:
+            raise GalleryError(
+                f"This gallery's features cannot find {name} in {self.index.name}; "
+                "delete that, or train the gallery with the method sface, and then forget again."
+            )
+        follow_encoder(self.index, snapshot.recipe.encoder)
+        with self.index.editing() as database:
+            # From here on, a scan that is running erases what it finds of them.
+            former.revive(database, snapshot.matcher.faces.labels)
+            former.retire(database, name, None)
+            put(database, "erasing", "yes")
+            drop_unused(database)
+        with self.index.reading() as database:
+            places = places_of(database, snapshot, name)
+        self._erase(places)
+        with self.index.editing(faces=False) as database:
+            database.execute(
+                "DELETE FROM statements WHERE person = ? AND (kind != 'not' OR in_group IS NULL)",
+                [key],
+            )
+            database.execute(
+                "UPDATE statements SET person = NULL, label = NULL WHERE person = ?", [key]
+            )
 
-def _faces_of(label: str, faces: StoredFaces, matcher: IdentityMatcher) -> np.ndarray:
-    """Which faces have the name, or have none and belong with those that do."""
-    names, key = name_faces(faces, matcher, DEFAULT_RATE), label_key(label)
-    person = [label_key(each) for each in names.labels].index(key)
-    groups = [group for group, owner in names.owners.items() if owner == person]
-    unnamed = names.classes < 0
-    unnamed[[row for row, name in faces.not_named if name == key]] = False
-    unnamed[[row for row, group in faces.not_in_group if group in groups]] = False
-    theirs = (names.classes == person) | unnamed & np.isin(faces.groups, groups)
-    # A scan that was stopped leaves its faces without groups.
-    loose = unnamed & (faces.groups == 0) & ~np.isin(faces.photos, faces.photos[theirs])
-    encoder = matcher.recipe.encoder
-    if theirs.any() and (rules := encoder.grouping):
-        mean = encoder.comparable(faces.vectors[theirs]).mean(axis=0)
-        poor = faces.qualities[loose] < rules.poor
-        needed = np.where(poor, rules.join * np.linalg.norm(mean), rules.link)
-        theirs[loose] = encoder.comparable(faces.vectors[loose]) @ mean >= needed
-    return theirs
+    def finish_erasing(self) -> None:
+        with self.index.reading() as database:
+            if not get(database, "erasing"):
+                return
+        problems = []
+        if not self.index.compact():
+            problems.append(f"There is no room to rewrite {self.index.name}; free some space.")
+        if problems:
+            raise UnfinishedError(
+                f"The person is forgotten, but {counted(len(problems), 'file')} may still hold a "
+                f"trace; mend what follows, and forget them again. {' '.join(problems)}",
+                problems,
+            )
+        with self.index.editing(faces=False) as database:
+            put(database, "erasing", "")
 
+    def rename(self, old: str, new: str) -> None:
+        key = label_key(new)
+        with self.index.editing(faces=False) as database:
+            if label_key(old) != key:
+                # In a merge, a face that is one of the two and not the other is theirs.
+                database.execute(
+                    "WITH two AS (SELECT * FROM statements WHERE person IN (?, ?)),"
+                    " given AS (SELECT place, person FROM two WHERE kind != 'not'"
+                    " EXCEPT SELECT place, person FROM two WHERE kind = 'not')"
+                    " DELETE FROM statements WHERE id IN"
+                    " (SELECT id FROM two JOIN given USING (place) WHERE kind = 'not')",
+                    [label_key(old), key],
+                )
+                former.retire(database, old, new)
+            former.revive(database, [new])
+            change = "UPDATE statements SET person = ?, label = ? WHERE person = ?"
+            database.execute(change, [key, new, label_key(old)])
 
-def _erase(database: sqlite3.Connection, faces: list[int]) -> None:
-    """Only the place of each face stays, so that a later scan of its photo can pass it over."""
-    rows = [[face] for face in faces]
-    database.executemany(
-        "INSERT INTO erased SELECT pixels, x, y, faces.width, faces.height"
-        " FROM faces JOIN photos ON photos.id = photo WHERE faces.id = ?",
-        rows,
-    )
-    database.executemany("DELETE FROM faces WHERE id = ?", rows)
-    clear_emptied(database)
+    def reassign(self, gallery: Snapshot, faces: Sequence[tuple[str, np.ndarray]]) -> None:
+        encoder = gallery.recipe.encoder
+        with suppress(UnusableError, UnwritableError), self.index.editing(faces=False) as database:
+            if not faces or not has_vectors_of(database, encoder):
+                return
+            condition = (
+                "place IN (SELECT place FROM statements WHERE person NOT NULL OR kind = 'not')"
+            )
+            stated = read_faces(database, encoder.length, condition)
+            said, rows = Said(stated, read_statements(database)), encoder.normalised(stated.vectors)
+            denied = {(each.place, each.person) for each in said.denials}
+            for label, vector in faces:
+                same = rows @ encoder.normalised(vector[None])[0] >= encoder.same_photo
+                for place in set(stated.places[same].tolist()):
+                    earlier, key = said.names.get(place), label_key(label)
+                    if not earlier or earlier.person != key or (place, key) in denied:
+                        state_names(database, [(place, label, 0)])
+
+    def _erase(self, places: list[int]) -> None:
+        """Where the disk lacks room for the journal of the whole, this goes a part at a time."""
+        try:
+            with self.index.editing() as database:
+                erase_places(database, places)
+        except UnwritableError:
+            if len(places) < 2:
+                raise
+            self._erase(places[::2])
+            self._erase(places[1::2])

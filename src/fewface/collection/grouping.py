@@ -9,12 +9,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fewface.collection.guessing import read_faces
-from fewface.collection.index_file import IndexFile, revision_of
 from fewface.collection.linkage import BLOCK, link
 from fewface.core.parallel import blas_threads
 from fewface.core.vectors import unit
-from fewface.encoders.base import Encoder
 from fewface.encoders.grouping import Grouping
 
 # Faces this alike are shots of one burst, or copies, and together count as one face.
@@ -24,31 +21,6 @@ BURST = 0.9
 SHARED_PHOTOS = 0.1
 # A cluster's own likeness is trusted from this many faces on.
 ESTABLISHED = 3
-
-
-def group_new_faces(index: IndexFile, encoder: Encoder, rules: Grouping, jobs: int) -> None:
-    """Put the index's loose faces into groups, if any has come since the last time."""
-    with index.reading() as database:
-        if database.execute("SELECT grouped FROM meta").fetchone()[0]:
-            return
-        faces, revision = read_faces(database, encoder.length), revision_of(database)
-    rows = encoder.comparable(faces.vectors)
-    groups = group_faces(
-        rows, faces.qualities, faces.photos, rules, faces.groups, faces.not_in_group, jobs
-    )
-    with index.editing() as database:
-        numbers = {
-            new: database.execute("INSERT INTO groups VALUES (NULL, 0)").lastrowid
-            for new in range(-1, groups.min(initial=0) - 1, -1)
-        }
-        placed = groups != faces.groups
-        pairs = zip(groups[placed].tolist(), faces.ids[placed].tolist(), strict=True)
-        # The index was not locked meanwhile, so another scan may have been quicker.
-        database.executemany(
-            "UPDATE faces SET in_group = ? WHERE id = ? AND in_group = 0",
-            ((numbers.get(group, group), face) for group, face in pairs),
-        )
-        database.execute("UPDATE meta SET grouped = 1 WHERE revision = ?", [revision])
 
 
 def group_faces(

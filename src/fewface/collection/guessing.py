@@ -1,11 +1,12 @@
-"""The index's faces as arrays, and the names that a gallery gives them."""
+"""Who each face is: what the user said, and otherwise what the gallery and its group suggest."""
 
-import sqlite3
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
+from fewface.collection.contents import Said, StoredFaces, rows_by
+from fewface.collection.likeness import SCORES_AT_ONCE
 from fewface.core.text import label_key
 from fewface.matching import IdentityMatcher, Matcher
 from fewface.matching.threshold import LEAST_RATE
@@ -16,25 +17,9 @@ OWNING_SHARE = 1 / 3
 # A name that the rest of a face's group does not bear out must pass at this share of the
 # false-match rate. A stranger with a hundred photos has a hundred chances of a false match.
 OUTVOTED = 0.001
-# How many scores, of a face against a person, are held at once.
-SCORES_AT_ONCE = 2**22
-
-
-@dataclass(frozen=True)
-class StoredFaces:
-    """A row for each face, in order of id."""
-
-    ids: np.ndarray
-    photos: np.ndarray
-    groups: np.ndarray
-    """0 for a face that has none."""
-    boxes: np.ndarray
-    qualities: np.ndarray
-    vectors: np.ndarray
-    not_in_group: list[tuple[int, int]]
-    """The user's corrections, each a face's row and a group."""
-    not_named: list[tuple[int, str]]
-    """The user's corrections, each a face's row and the key of a name."""
+# A name that its group does bear out may pass at this many times the rate, since few strangers get
+# into someone's group.
+BORNE_OUT = 10
 
 
 @dataclass(frozen=True)
@@ -42,70 +27,65 @@ class NamedFaces:
     labels: list[str]
     classes: np.ndarray
     """Each face's index in `labels`, or -1 if it has no name."""
+    confirmed: np.ndarray
+    """Whether the user gave the face its name."""
     scores: np.ndarray
     owners: dict[int, int]
     """For each group that is a person's, that person's index in `labels`."""
+    barred: set[tuple[int, int]]
+    """Pairs of a face's row and a person that the user has said it is not."""
 
 
-def read_faces(database: sqlite3.Connection, length: int) -> StoredFaces:
-    """The faces of the photos that some file holds. `length` is that of a vector."""
-    row = np.dtype([("numbers", int, 7), ("quality", np.float32), ("vector", f"S{2 * length}")])
-    query = (
-        "SELECT id, photo, in_group, x, y, width, height, quality, vector FROM faces"
-        " WHERE +photo IN (SELECT photo FROM files) ORDER BY id"
-    )
-    table = np.fromiter(((each[:7], *each[7:]) for each in database.execute(query)), row)
-    numbers = table["numbers"]
-    ids, photos, groups = numbers[:, :3].T.copy()
-    vectors = np.ascontiguousarray(table["vector"]).view("<f2").reshape(len(table), length)
-    corrections = [
-        (int(ids.searchsorted(face)), group, name)
-        for face, group, name in database.execute(
-            "SELECT face, not_group, not_name FROM corrections"
-        )
-        if face in ids
-    ]
-    return StoredFaces(
-        ids,
-        photos,
-        groups,
-        numbers[:, 3:].copy(),
-        table["quality"].copy(),
-        vectors,
-        [(face, group) for face, group, _ in corrections if group],
-        [(face, name) for face, _, name in corrections if name],
-    )
-
-
-def name_faces(faces: StoredFaces, matcher: Matcher, rate: float) -> NamedFaces:
-    """The names that `identify` would give, less those that a group or the user speaks against."""
+def name_faces(faces: StoredFaces, said: Said, matcher: Matcher, rate: float) -> NamedFaces:
+    """The user's names, and then `identify`'s, less those that a group speaks against."""
     labels = list(matcher.faces.labels)
     classes, scores = np.full(len(faces.ids), -1), np.zeros(len(faces.ids), np.float32)
     if not labels or not isinstance(matcher, IdentityMatcher):
-        return NamedFaces(labels, classes, scores, {})
+        return NamedFaces(labels, classes, classes >= 0, scores, {}, set())
+    people = {label_key(label): person for person, label in enumerate(labels)}
+    barred = {(row, people[key]) for row, key in said.not_named if key in people}
+    given = {place: people.get(each.person or "", -1) for place, each in said.names.items()}
+    stated = np.array([given.get(place, -1) for place in faces.places.tolist()], int)
 
-    def decide(rows: np.ndarray, rate: float) -> None:
-        step = max(SCORES_AT_ONCE // len(labels), 1)
-        for part in (rows[start : start + step] for start in range(0, len(rows), step)):
+    def guess(rows: np.ndarray, rate: float) -> None:
+        for part in in_parts(rows, len(labels)):
             classes[part], scores[part] = matcher.name_all(
                 faces.vectors[part], faces.qualities[part], rate
             )
+        classes[[row for row, person in barred if classes[row] == person]] = -1
+        np.copyto(classes, stated, where=stated >= 0)
 
-    decide(np.arange(len(classes)), rate)
-    decide(_outvoted(faces.groups, classes), max(rate * OUTVOTED, LEAST_RATE))
-    for rows in _named_twice(faces.photos, classes):
+    guess(np.arange(len(classes)), rate)
+    # One face speaks for each place.
+    speakers = faces.first_of_place(-scores - 2 * (classes >= 0))
+    speaks = speakers == np.arange(len(classes))
+    groups = np.where(speaks, said.groups, 0)
+    guess(_outvoted(groups, classes), max(rate * OUTVOTED, LEAST_RATE))
+
+    owners = _owners(groups, classes)
+    owners |= {group: people[key] for group, key in said.owners.items() if key in people}
+    owner = np.full(groups.max(initial=0) + 1, -1)
+    for group in owners.keys() & set(groups.tolist()):
+        owner[group] = owners[group]
+    # A face that was taken out of a group is not the person whom that group turns out to be.
+    barred |= {(row, owners[group]) for row, group in said.not_in_group if group in owners}
+    missed = np.flatnonzero((owner[groups] >= 0) & (classes < 0))
+    guess(missed, min(rate * BORNE_OUT, 0.5))
+    classes[missed[classes[missed] != owner[groups[missed]]]] = -1
+
+    for rows in _named_twice(faces.shots[speaks], classes[speaks]):
+        rows = np.flatnonzero(speaks)[rows]
         together = matcher.score(faces.vectors[rows])
         decisions = matcher.decide_together(together, faces.qualities[rows].tolist(), rate)
-        classes[rows[[decision.label is None for decision in decisions]]] = -1
-    for row, key in faces.not_named:
-        if classes[row] >= 0 and label_key(labels[classes[row]]) == key:
-            classes[row] = -1
-    owners = _owners(faces.groups, classes)
-    # A face that was taken out of a group is not the person whom that group turns out to be.
-    for row, group in faces.not_in_group:
-        if classes[row] == owners.get(group):
-            classes[row] = -1
-    return NamedFaces(labels, classes, scores, owners)
+        refused, sure = np.array([each.label is None for each in decisions]), stated[rows] >= 0
+        classes[rows[~sure & (refused | (refused & sure).any())]] = -1
+    return NamedFaces(labels, classes[speakers], stated >= 0, scores, owners, barred)
+
+
+def in_parts(rows: np.ndarray, people: int) -> list[np.ndarray]:
+    """Few enough rows at a time for their scores against every person to fit in the cache."""
+    step = min(max(SCORES_AT_ONCE // people, 1), 2**13)
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
 def _outvoted(groups: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -116,12 +96,12 @@ def _outvoted(groups: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return named[counts[kinds] < OWNING_SHARE * np.bincount(groups)[groups[named]]]
 
 
-def _named_twice(photos: np.ndarray, classes: np.ndarray) -> list[np.ndarray]:
-    """For each photo and name that several of its faces have, those faces' rows."""
+def _named_twice(shots: np.ndarray, classes: np.ndarray) -> list[np.ndarray]:
+    """For each shot and name that several of its faces have, those faces' rows."""
+    pairs = shots * (classes.max(initial=0) + 1) + classes
     named = np.flatnonzero(classes >= 0)
-    pairs = photos[named] * (classes.max(initial=0) + 1) + classes[named]
-    distinct, counts = np.unique(pairs, return_counts=True)
-    return [named[pairs == pair] for pair in distinct[counts > 1]]
+    _, kinds, counts = np.unique(pairs[named], return_inverse=True, return_counts=True)
+    return list(rows_by(pairs, named[counts[kinds] > 1]).values())
 
 
 def _owners(groups: np.ndarray, classes: np.ndarray) -> dict[int, int]:

@@ -6,19 +6,23 @@ No picture is opened here, so a scan that finds nothing new takes a moment.
 import hashlib
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from fewface.collection.index_file import file_key
+from fewface.core.errors import PictureError
 from fewface.datasets import Problem
-from fewface.datasets.entries import IN_THE_CLOUD, Entry, Kind
-from fewface.datasets.folders import entry_at, sniff_file, walk
+from fewface.datasets.entries import IN_THE_CLOUD, Entry, Kind, is_placeholder
+from fewface.datasets.folders import Sniffer, entry_at, sniff_file, walk
 
 # A subfolder that is suddenly empty, and held this many photos, is taken for a mount point.
 MANY_PHOTOS = 3
+# The clip of a Live Photo lasts three seconds.
+LIVE_SECONDS = 4
 
 
 class File(NamedTuple):
@@ -27,12 +31,14 @@ class File(NamedTuple):
     """Its size and time of change."""
     mount: int
     """How many parts of its path lead to the top of its disk."""
+    is_video: bool
 
 
 @dataclass
 class Survey:
     found: set[bytes] = field(default_factory=set)
-    """The path of every picture."""
+    """The path of every picture and video."""
+    videos: int = 0
     changed: list[File] = field(default_factory=list)
     """The pictures that the index lacks, or has in another state."""
     absent: list[Path] = field(default_factory=list)
@@ -47,39 +53,69 @@ class Survey:
 
 
 def survey(
-    folders: Sequence[Path],
-    stamps: dict[bytes, str],
-    cleared: Collection[bytes],
-    sniffed: Mapping[bytes, str],
+    folders: Sequence[Path], stamps: dict[bytes, str], sniffed: Mapping[bytes, str]
 ) -> Survey:
-    """`stamps` is what the index has for each path, and `cleared` the files that it passes over."""
+    """`stamps` is what the index has for each path, and `sniffed` what earlier surveys opened."""
     result, mount_of = Survey(), lru_cache(64)(_mount_depth)
 
-    def sniffer(path: Path, status: os.stat_result) -> str:
-        if (key := file_key(os.fsencode(path), _stamp(status))) in sniffed:
+    def sniffer(path: Path, status: os.stat_result, look: Sniffer = sniff_file) -> str:
+        if (key := path_key(os.fsencode(f"{_stamp(status)}\0{path}"))) in sniffed:
             return sniffed[key]
-        return result.sniffed.setdefault(key, sniff_file(path, status))
+        return result.sniffed.setdefault(key, look(path, status))
+
+    def take(entry: Entry, status: os.stat_result) -> None:
+        name, stamp = os.fsencode(entry.path), _stamp(status)
+        # A photo that has gone to the cloud since it was read is still the same photo.
+        if stamps.get(name) != stamp:
+            if entry.fault:
+                result.problems.append(entry.problem())
+                return
+            is_video = entry.kind is Kind.VIDEO
+            result.changed.append(File(entry.path, stamp, mount_of(entry.path.parent), is_video))
+        result.found.add(name)
+        result.videos += entry.kind is Kind.VIDEO
 
     result.absent = [folder for folder in folders if not folder.exists()]
-    seen = set[Path]()
+    seen, videos, reads_videos = set[Path](), list[tuple[Entry, os.stat_result]](), find_spec("av")
     for folder in (each for each in folders if each not in result.absent):
         for entry in walk(folder, sniffer) if folder.is_dir() else [entry_at(folder, sniffer)]:
             if (path := entry.path) in seen:
                 continue
             seen.add(path)
-            name, stamp = os.fsencode(path), entry.status and _stamp(entry.status)
-            known = stamp and (stamps.get(name) == stamp or file_key(name, stamp) in cleared)
-            # A photo that has gone to the cloud since it was read is still the same photo.
-            if stamp and (entry.is_usable or (known and entry.fault == IN_THE_CLOUD)):
-                result.found.add(name)
-                if not known:
-                    result.changed.append(File(path, stamp, mount_of(path.parent)))
+            if entry.status and entry.kind is Kind.VIDEO and reads_videos:
+                videos.append((entry, entry.status))
+            elif entry.status and (entry.is_usable or entry.fault == IN_THE_CLOUD):
+                take(entry, entry.status)
             elif entry.fault:
                 result.problems.append(entry.problem())
             elif entry.kind is not Kind.FOLDER:
                 result.passed_over[_kind_of(entry)] += 1
                 result.caches += [path] * (entry.kind is Kind.DERIVED)
+    shots = set(map(_shot, result.found)) if videos else set()
+    for entry, status in videos:
+        has_twin = _shot(os.fsencode(entry.path)) in shots
+        if has_twin and (is_placeholder(status) or sniffer(entry.path, status, _brevity)):
+            result.passed_over["Live Photo clip"] += 1
+            result.caches.append(entry.path)
+        else:
+            take(entry._replace(fault=IN_THE_CLOUD if is_placeholder(status) else None), status)
     return result
+
+
+def _shot(path: bytes) -> bytes:
+    # Apple Photos stores the clip of `ID.heic` as `ID_3.mov`.
+    stem = path.rpartition(b".")[0].lower()
+    return stem.removesuffix(b"_3") if b".photoslibrary" in stem else stem
+
+
+def _brevity(path: Path, _status: os.stat_result) -> str:
+    """Empty unless the video is as short as the clip of a Live Photo."""
+    from fewface.video.decoding import Decoder
+    from fewface.video.source import Source
+
+    with suppress(PictureError), Decoder(Source.of_file(path, str(path)), 1) as decoder:
+        return "brief" if 0 < decoder.length <= LIVE_SECONDS else ""
+    return ""
 
 
 def _kind_of(entry: Entry) -> str:
@@ -99,6 +135,31 @@ def _stamp(status: os.stat_result) -> str:
 def digest_of(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
+
+
+def path_key(path: bytes) -> bytes:
+    """Recognises a file without keeping its path, which may name a person."""
+    return hashlib.sha256(path).digest()
+
+
+def has_changed(path: Path, stamp: str, digest: bytes) -> bool:
+    """False for a file that is missing, or was only touched."""
+    try:
+        status = path.stat()
+        return _stamp(status) != stamp and (is_placeholder(status) or digest_of(path) != digest)
+    except OSError:
+        return False
+
+
+def has_moved(old: bytes, new: bytes) -> bool:
+    """Of two paths with one content, whether the first is no longer a file of its own.
+
+    It may be gone with its disk's mount point, or differ only in case on a disk that ignores that.
+    """
+    try:
+        return os.path.samefile(old, new)  # noqa: PTH121
+    except OSError:
+        return True
 
 
 def inside(folders: Sequence[Path]) -> Callable[[bytes], bool]:

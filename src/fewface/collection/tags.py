@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from fewface.collection import sidecars
-from fewface.collection.index_file import IndexFile, clear_emptied
+from fewface.collection.index_file import IndexFile
 from fewface.collection.regions import Area, Layout
 from fewface.collection.sidecars import Sidecars
 from fewface.collection.survey import stamp_of
@@ -66,12 +66,6 @@ def write_tags(
 ) -> TagReport:
     """Make the sidecars agree with the gallery, wherever no person has given a name."""
     report, library, files = TagReport(), Sidecars([]), list(view.files())
-    to_tag = view.faces.photos[view.names.classes >= 0].tolist()
-    if not files:
-        return report
-    with index.editing() as database:
-        mark = "UPDATE photos SET tagged = 1 WHERE id = ? AND NOT tagged"
-        database.executemany(mark, ([photo] for photo in to_tag))
     for done, (file, stamp, layout, rows) in enumerate(files, 1):
         photo = _Photo(file, layout, [Box(*box) for box in view.faces.boxes[rows].tolist()])
         names = {
@@ -88,21 +82,7 @@ def write_tags(
                 _tag(photo, names, library.own(file, short_names), library, report)
         if progress:
             progress(done, len(files))
-    _unmark(index, set(to_tag), {os.fsencode(problem.name) for problem in report.problems})
     return report
-
-
-def _unmark(index: IndexFile, named: set[int], failed: set[bytes]) -> None:
-    """Note which photos' sidecars no longer hold a name of ours."""
-    with index.editing() as database:
-        query = "SELECT path, photo FROM files JOIN photos ON id = photo WHERE tagged"
-        marked = database.execute(query).fetchall()
-        unsure = {photo for path, photo in marked if path in failed or not os.path.lexists(path)}
-        clean = {photo for _, photo in marked} - named - unsure
-        database.executemany("UPDATE photos SET tagged = 0 WHERE id = ?", ([p] for p in clean))
-        clear_emptied(database)
-    if clean:
-        index.compact()
 
 
 def _tag(

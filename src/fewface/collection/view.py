@@ -3,32 +3,39 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from itertools import starmap
+from functools import cached_property
+from math import isnan
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from fewface.collection.contents import (
+    EVERY_FACE,
+    Said,
+    StoredFaces,
+    StoredFile,
+    read_faces,
+    read_files,
+    read_statements,
+    rows_by,
+)
 from fewface.collection.grouping import ESTABLISHED
-from fewface.collection.guessing import NamedFaces, name_faces, read_faces
-from fewface.collection.index_file import revision_of
+from fewface.collection.guessing import NamedFaces, name_faces
+from fewface.collection.index_file import among, get
+from fewface.collection.likeness import Likeness
+from fewface.collection.reencoding import check_encoder
 from fewface.collection.regions import Layout
-from fewface.core.errors import NotEnrolledError, UsageError
+from fewface.core.errors import NotEnrolledError
 from fewface.core.faces import Box
 from fewface.core.text import label_key, natural_order
-from fewface.encoders.grouping import Grouping
 from fewface.gallery import Snapshot
-from fewface.methods.recipe import Recipe
 
 # A person's group is listed again only if this share of its good faces lack their name. Fewer
-# are the gallery's usual misses; more are worth enrolling, or are somebody else.
+# are the gallery's usual misses, which `suggest` asks about; more may be somebody else.
 LEFT_OVER = 0.25
-# A search by picture finds any face that scores this far above the grouping threshold, even if the
-# rest of its group does not.
-SURE_MARGIN = 0.15
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,15 @@ class IndexedFace:
     size: tuple[int, int]
     """The width and height of the upright photo."""
     copies: tuple[Path, ...]
-    """Other files that hold the same picture."""
+    """Other files that hold the same pixels."""
+    confirmed: bool = False
+    """Whether the user gave it its label."""
+    group: int | None = None
+    start: float | None = None
+    """In a video, the second at which this appearance starts."""
+    end: float | None = None
+    time: float | None = None
+    """In a video, the time of the frame that `box` is in."""
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -53,137 +68,60 @@ class IndexedFace:
 
 
 class Group(NamedTuple):
-    """The faces of one unnamed person, the most typical first."""
+    """The faces of one person, the most typical first. A picture's copies or a clip give one."""
 
     id: int
     faces: list[IndexedFace]
     hidden: bool
 
 
-class Hit(NamedTuple):
-    """A file that a search found, with the faces that were searched for."""
-
-    file: Path
-    faces: list[IndexedFace]
-
-
 class View:
-    """It never changes, so any number of threads may use it. Faces are given by their rows."""
+    """It never changes, so any number of threads may use it. Faces are given by their rows.
 
-    def __init__(self, database: sqlite3.Connection, snapshot: Snapshot, rate: float) -> None:
+    It has the faces that meet an SQL `condition`. From an `earlier` view of every face, it takes
+    what has not changed.
+    """
+
+    def __init__(
+        self,
+        database: sqlite3.Connection,
+        snapshot: Snapshot,
+        rate: float,
+        condition: str = EVERY_FACE,
+        earlier: "View | None" = None,
+    ) -> None:
         self.snapshot, self.rate = snapshot, rate
-        self.state = revision_of(database), snapshot.revision, rate
-        self.encoder = snapshot.recipe.encoder
-        self.faces = read_faces(database, self.encoder.length)
-        self._hidden = dict(database.execute("SELECT id, hidden FROM groups"))
-        sizes = database.execute("SELECT id, width, height FROM photos")
-        self._sizes = {photo: (width, height) for photo, width, height in sizes}
-        self._files: dict[int, list[tuple[bytes, str, int]]] = {}
-        for photo, *file in database.execute("SELECT photo, path, stamp, orientation FROM files"):
-            self._files.setdefault(photo, []).append(tuple(file))
+        self.state = get(database, "revision"), snapshot.revision, rate
+        check_encoder(database, snapshot.recipe.encoder)
+        self.faces: StoredFaces
+        self.stored_files: dict[int, list[StoredFile]]
+        whole = condition == EVERY_FACE
+        if earlier and earlier.faces.mark == get(database, "faces"):
+            self.faces, self.stored_files = earlier.faces, earlier.stored_files
+        else:
+            self.faces = read_faces(database, snapshot.recipe.encoder.length, condition)
+            self.stored_files = read_files(database, None if whole else self.faces.photos)
+        self.said = Said(
+            self.faces, read_statements(database, None if whole else self.faces.places)
+        )
 
-    @property
-    def rules(self) -> Grouping:
-        return rules_of(self.snapshot.recipe)
+    @cached_property
+    def likeness(self) -> Likeness:
+        return Likeness(self.snapshot.recipe)
 
     @cached_property
     def names(self) -> NamedFaces:
-        return name_faces(self.faces, self.snapshot.matcher, self.rate)
+        return name_faces(self.faces, self.said, self.snapshot.matcher, self.rate)
 
-    def row_of(self, face: int) -> int:
-        if not len(rows := np.flatnonzero(self.faces.ids == face)):
-            raise NotEnrolledError(f"The index has no face {face}; it may have been erased.")
-        return int(rows[0])
+    def rows_of(self, faces: Iterable[int]) -> np.ndarray:
+        ids, rows = self.faces.ids, []
+        for face in faces:
+            rows.append(row := int(ids.searchsorted(min(max(face, 0), 2**62))))
+            if row == len(ids) or ids[row] != face:
+                raise NotEnrolledError(f"The index has no face {face}; it may have been erased.")
+        return np.array(rows, int)
 
-    def rows(self, faces: np.ndarray) -> np.ndarray:
-        """Vectors whose dot products are those faces' scores against each other."""
-        return self.encoder.comparable(self.faces.vectors[faces])
-
-    def files(self) -> Iterator[tuple[Path, str, Layout, np.ndarray]]:
-        """Every file, with its stamp, its layout and the rows of its faces."""
-        rows = _rows_by(self.faces.photos, np.arange(len(self.faces.ids)))
-        for photo, files in self._files.items():
-            for path, stamp, orientation in files:
-                layout = Layout(*self._sizes[photo], orientation)
-                yield Path(os.fsdecode(path)), stamp, layout, rows.get(photo, np.empty(0, int))
-
-    @cached_property
-    def unnamed(self) -> dict[int, np.ndarray]:
-        """The rows of each group that still needs a name, the largest group first."""
-        faces, names = self.faces, self.names
-        if not faces.groups.any():
-            return {}
-        good = faces.qualities >= self.rules.poor
-        good_sizes = np.bincount(faces.groups, good)
-        groups = _rows_by(faces.groups, np.flatnonzero((faces.groups > 0) & (names.classes < 0)))
-
-        def is_listed(group: int, rows: np.ndarray) -> bool:
-            if group not in names.owners:
-                return len(rows) > 1
-            return bool(good[rows].sum() >= max(LEFT_OVER * good_sizes[group], ESTABLISHED))
-
-        listed = [each for each in groups.items() if is_listed(*each)]
-        return dict(sorted(listed, key=lambda each: -len(each[1])))
-
-    @cached_property
-    def groups(self) -> list[Group]:
-        return [self.group(group) for group in self.unnamed]
-
-    def group(self, group: int) -> Group:
-        rows = self.rows_of_group(group)
-        vectors = self.rows(rows)
-        typical_first = np.argsort(-(vectors @ vectors.mean(axis=0)), kind="stable")
-        return Group(group, self.faces_at(rows[typical_first]), self.is_hidden(group))
-
-    def is_hidden(self, group: int) -> bool:
-        return bool(self._hidden.get(group))
-
-    def rows_of_group(self, group: int) -> np.ndarray:
-        if group in self.unnamed:
-            return self.unnamed[group]
-        if group in self.names.owners:
-            name = self.names.labels[self.names.owners[group]]
-            raise NotEnrolledError(f"Group {group} has a name already: {name}.")
-        raise NotEnrolledError(f"There is no group {group}; `fewface groups` lists them.")
-
-    def people(self) -> dict[str, int]:
-        named = self.names.classes >= 0
-        pairs = zip(
-            self.names.classes[named].tolist(), self.faces.photos[named].tolist(), strict=True
-        )
-        counts = Counter[str]()
-        for person, photo in set(pairs):
-            counts[self.names.labels[person]] += len(self._files[photo])
-        return dict(sorted(counts.items(), key=lambda each: (-each[1], natural_order(each[0]))))
-
-    def search(self, names: Sequence[str], like: np.ndarray | None) -> list[Hit]:
-        """The files that show everyone in `names`, and the face whose vector is `like`."""
-        wanted = [self.names.classes == self._class_of(name) for name in names]
-        scores = None
-        if like is not None:
-            alike, scores = self._alike(like)
-            wanted.append(alike)
-        photos = reduce(np.intersect1d, (self.faces.photos[each] for each in wanted))
-        rows = np.flatnonzero(np.any(wanted, axis=0) & np.isin(self.faces.photos, photos))
-        found: dict[Path, list[IndexedFace]] = {}
-        for face in self.faces_at(rows, scores):
-            for file in face.files:
-                found.setdefault(file, []).append(face)
-        hits = sorted(starmap(Hit, found.items()), key=lambda hit: natural_order(str(hit.file)))
-        if like is not None:
-            hits.sort(key=lambda hit: -max(face.score for face in hit.faces))
-        return hits
-
-    def _alike(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which faces this one would be grouped with, and its score against every face."""
-        groups = self.faces.groups
-        scores = self.rows(np.arange(len(groups))) @ self.encoder.comparable(vector[None])[0]
-        good = self.faces.qualities >= self.rules.poor
-        averages = np.bincount(groups, scores * good) / np.maximum(np.bincount(groups, good), 1)
-        linked = np.where(groups > 0, averages[groups], scores) >= self.rules.link
-        return linked | (scores >= self.rules.link + SURE_MARGIN), scores
-
-    def _class_of(self, name: str) -> int:
+    def class_of(self, name: str) -> int:
         key = label_key(name)
         for person, label in enumerate(self.names.labels):
             if label_key(label) == key:
@@ -192,34 +130,101 @@ class View:
             f"The gallery has nobody called {name}; `fewface info` lists the names."
         )
 
+    def files(self) -> Iterator[tuple[Path, str, Layout, np.ndarray]]:
+        """Every picture's file, with its stamp, its layout and its faces' rows."""
+        by_photo = rows_by(self.faces.photos, np.arange(len(self.faces.ids)))
+        for photo, files in self.stored_files.items():
+            rows = by_photo.get(photo, np.empty(0, int))
+            for file in (each for each in files if each.seconds is None):
+                layout = Layout(file.width, file.height, file.orientation)
+                yield Path(os.fsdecode(file.path)), file.stamp, layout, rows
+
+    @cached_property
+    def unnamed(self) -> dict[int, np.ndarray]:
+        """The lead rows of each group that still needs a name, the largest group first."""
+        faces, names, groups = self.faces, self.names, self.said.groups
+        if not groups.any():
+            return {}
+        good = faces.is_lead & (faces.qualities >= self.likeness.poor)
+        good_sizes = np.bincount(groups, good)
+        members = rows_by(
+            groups, np.flatnonzero(faces.is_lead & (groups > 0) & (names.classes < 0))
+        )
+        sizes = {group: len(self.shown(rows)) for group, rows in members.items()}
+
+        def is_listed(group: int) -> bool:
+            if group not in names.owners:
+                return sizes[group] > 1
+            return bool(
+                good[members[group]].sum() >= max(LEFT_OVER * good_sizes[group], ESTABLISHED)
+            )
+
+        listed = sorted(filter(is_listed, members), key=lambda group: -sizes[group])
+        return {group: members[group] for group in listed}
+
+    def rows_of_group(self, group: int) -> np.ndarray:
+        """The lead rows of those in it that need a name, or else of those that have its name."""
+        return self.unnamed[group] if group in self.unnamed else self.rows_of_owner(group)
+
+    def rows_of_owner(self, group: int) -> np.ndarray:
+        if group in self.names.owners:
+            own = self.names.classes == self.names.owners[group]
+            if len(rows := np.flatnonzero(own & self.faces.is_lead & (self.said.groups == group))):
+                return rows
+        if group in self.unnamed:
+            raise NotEnrolledError(f"Group {group} has no name.")
+        raise NotEnrolledError(f"There is no group {group}; `fewface groups` lists them.")
+
+    def typical_first(self, rows: np.ndarray) -> np.ndarray:
+        vectors = self.faces.vectors[rows]
+        likeness = self.likeness.scores(vectors, self.likeness.mean(vectors)[None])[:, 0]
+        return rows[np.argsort(-likeness, kind="stable")]
+
+    def shown(self, rows: np.ndarray) -> np.ndarray:
+        """`rows` with only the first of each clip."""
+        if not (in_clip := self.faces.in_clip[rows]).any():
+            return rows
+        firsts = np.unique(np.where(in_clip, -self.faces.photos[rows], rows), return_index=True)[1]
+        return rows[np.sort(firsts)]
+
+    def group(self, group: int) -> Group:
+        rows = self.shown(self.typical_first(self.rows_of_group(group)))
+        return Group(group, self.faces_at(rows), group in self.said.hidden)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return [self.group(group) for group in self.unnamed]
+
+    def people(self) -> dict[str, int]:
+        named = self.names.classes >= 0
+        pairs = zip(
+            self.names.classes[named].tolist(), self.faces.photos[named].tolist(), strict=True
+        )
+        counts = Counter[str]()
+        for person, photo in set(pairs):
+            counts[self.names.labels[person]] += len(self.stored_files[photo])
+        return dict(sorted(counts.items(), key=lambda each: (-each[1], natural_order(each[0]))))
+
     def faces_at(self, rows: np.ndarray, scores: np.ndarray | None = None) -> list[IndexedFace]:
         faces, names, made = self.faces, self.names, []
-        scores = names.scores if scores is None else scores
-        columns = faces.ids, faces.photos, faces.boxes, faces.qualities, names.classes, scores
-        for face, photo, box, quality, person, score in zip(
-            *(column[rows].tolist() for column in columns), strict=True
+        columns = [faces.ids, faces.photos, faces.boxes, faces.qualities, faces.times]
+        columns += [names.classes, names.scores if scores is None else scores, names.confirmed]
+        for face, photo, box, quality, times, person, score, confirmed, group in zip(
+            *(column[rows].tolist() for column in (*columns, self.said.groups)), strict=True
         ):
-            file, *copies = (Path(os.fsdecode(path)) for path, *_ in self._files[photo])
-            label, size = names.labels[person] if person >= 0 else None, self._sizes[photo]
-            made.append(IndexedFace(face, file, Box(*box), quality, label, score, size, (*copies,)))
+            files = self.stored_files[photo]
+            file, *copies = (Path(os.fsdecode(each.path)) for each in files)
+            label = names.labels[person] if person >= 0 else None
+            seen = (face, file, Box(*box), quality, label, score, (files[0].width, files[0].height))
+            when = () if isnan(times[0]) else times
+            made.append(IndexedFace(*seen, (*copies,), confirmed, group or None, *when))
         return made
 
 
-def rules_of(recipe: Recipe) -> Grouping:
-    """Raise if a gallery with this recipe cannot have a collection."""
-    if recipe.task != "identity":
-        raise UsageError("A collection needs a gallery of people, and this one is of expressions.")
-    if recipe.encoder.grouping is None:
-        raise UsageError(
-            f"Grouping needs the sface features and their weights. This gallery's, "
-            f"{recipe.features}, would mix people up; convert it with "
-            "`fewface train GALLERY -o NEW.fewface --method sface`."
-        )
-    return recipe.encoder.grouping
-
-
-def _rows_by(keys: np.ndarray, rows: np.ndarray) -> dict[int, np.ndarray]:
-    """`rows`, split by their values in `keys`."""
-    rows = rows[np.argsort(keys[rows], kind="stable")]
-    distinct, starts = np.unique(keys[rows], return_index=True)
-    return dict(zip(distinct.tolist(), np.split(rows, starts)[1:], strict=True))
+def around(faces: Iterable[int] = (), groups: Iterable[int] = ()) -> str:
+    """The condition for all faces that bear on the names of these faces and groups."""
+    ids = among("id", faces)
+    own = f"{ids} OR {among('in_group', (each for each in groups if each > 0))}"
+    own += f" OR in_group IN (SELECT in_group FROM faces WHERE {ids} AND in_group)"
+    own += f" OR place IN (SELECT place FROM faces WHERE {ids})"
+    return f"photo IN (SELECT photo FROM faces WHERE {own})"

@@ -42,6 +42,6 @@ def follower_of(gallery: Path) -> Follower:
     if not index_path(gallery).is_file():
         return Follower()
     # The one import from a higher layer: no way of opening a gallery may let it forget alone.
-    from fewface.collection.following import IndexFollower
+    from fewface.collection.following import follower_for
 
-    return IndexFollower(gallery)
+    return follower_for(gallery)

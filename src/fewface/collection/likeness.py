@@ -1,0 +1,59 @@
+"""Every question about vectors that the collection asks, apart from the matcher's names."""
+
+import numpy as np
+
+from fewface.collection.grouping import group_faces
+from fewface.core.errors import UsageError
+from fewface.core.vectors import unit
+from fewface.methods.recipe import Recipe
+
+# How many scores are held at once.
+SCORES_AT_ONCE = 2**22
+
+
+class Likeness:
+    """Raises UsageError if a gallery with this recipe cannot have a collection."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        if recipe.task != "identity":
+            raise UsageError(
+                "A collection needs a gallery of people, and this one is of expressions."
+            )
+        if recipe.encoder.grouping is None:
+            raise UsageError(
+                f"Grouping needs the sface features and their weights. This gallery's, "
+                f"{recipe.features}, would mix people up; convert it with "
+                "`fewface train GALLERY -o NEW.fewface --method sface`."
+            )
+        self._encoder, self._rules = recipe.encoder, recipe.encoder.grouping
+        self.poor = self._rules.poor
+        """The quality below which a face starts no group."""
+        self.near, self.same = self._rules.join * 0.7, self._rules.link
+        """The scores from which two faces may be one person, and are taken for one."""
+        self.sure = self.same + 0.15
+
+    def scores(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return self._encoder.comparable(first) @ self._encoder.comparable(second).T
+
+    def best(self, vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Each vector's highest score with any of `others`."""
+        step = max(SCORES_AT_ONCE // len(others), 1)
+        parts = np.split(vectors, range(step, len(vectors), step))
+        return np.concatenate([self.scores(part, others).max(axis=1) for part in parts])
+
+    def mean(self, vectors: np.ndarray) -> np.ndarray:
+        """One vector that stands for all."""
+        return unit(vectors.mean(axis=0, dtype=np.float32))
+
+    def groups(
+        self,
+        vectors: np.ndarray,
+        qualities: np.ndarray,
+        shots: np.ndarray,
+        groups: np.ndarray | None = None,
+        excluded: list[tuple[int, int]] | None = None,
+        jobs: int = 1,
+    ) -> np.ndarray:
+        """As `group_faces`."""
+        rows = self._encoder.comparable(vectors)
+        return group_faces(rows, qualities, shots, self._rules, groups, excluded or (), jobs)

@@ -1,0 +1,125 @@
+"""What to ask the user: the faces and groups that nearly get a name."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fewface.collection.guessing import in_parts
+from fewface.collection.view import IndexedFace, View
+
+# A question is worth asking at the score that this share of strangers reach for somebody.
+ASKING_RATE = 0.1
+
+
+class Question(NamedTuple):
+    """Is this face that person?"""
+
+    face: IndexedFace
+    label: str
+    score: float
+    group: int | None
+    """The unnamed group that the face stands for, if any."""
+    size: int
+    """How many faces it stands for."""
+
+
+class Candidate(NamedTuple):
+    row: int
+    person: int
+    score: float
+    group: int | None = None
+
+
+def questions(view: View, name: str | None, limit: int | None) -> list[Question]:
+    """The likeliest first."""
+    person = None if name is None else view.class_of(name)
+    if not view.names.labels:
+        return []
+    faces, names, groups = view.faces, view.names, view.said.groups
+    asked = faces.is_lead & (names.classes < 0) & ~np.isin(groups, list(view.said.hidden))
+    whole = _groups_to_ask_about(view)
+    rows = np.flatnonzero(asked & ~np.isin(groups, whole))
+    people, scores = nearest_people(view, rows)
+    owners = np.array([names.owners.get(group, -1) for group in groups[rows].tolist()], int)
+    kept = (people >= 0) & ((scores >= _least_score(view)) | (people == owners))
+    found = list(map(Candidate, *(each[kept].tolist() for each in (rows, people, scores))))
+    found += group_candidates(view, whole)
+    found = sorted((c for c in found if person in {None, c.person}), key=lambda c: -c.score)[:limit]
+    shown = view.faces_at(np.array([each.row for each in found], int))
+    return [
+        Question(face, names.labels[c.person], c.score, c.group, _size(view, c.group))
+        for face, c in zip(shown, found, strict=True)
+    ]
+
+
+def open_question(view: View, row: int) -> int | None:
+    """The person whom a no about this unnamed face would deny."""
+    if not view.names.labels:
+        return None
+    row, group = view.faces.leads[row], int(view.said.groups[row])
+    if group in _groups_to_ask_about(view):
+        return next((c.person for c in group_candidates(view, [group]) if c.row == row), None)
+    # Earlier answers may have moved its score since the question was put, so any score will do.
+    [person], [score] = nearest_people(view, np.array([row]))
+    is_asked = not group or score >= _least_score(view) or person == view.names.owners.get(group)
+    return int(person) if person >= 0 and is_asked else None
+
+
+def nearest_people(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each face, the most alike person that it may be, or -1, and its score. `rows` rise."""
+    faces, names = view.faces, view.names
+    people, scores = np.full(len(rows), -1), np.zeros(len(rows))
+    barred = np.array([*names.barred, *_present(view, rows)], int).reshape(-1, 2)
+    for part in in_parts(np.arange(len(rows)), len(names.labels)):
+        table = view.snapshot.matcher.score(faces.vectors[rows[part]]).reported
+        own = barred[np.isin(barred[:, 0], rows[part])]
+        table[np.searchsorted(rows[part], own[:, 0]), own[:, 1]] = -np.inf
+        people[part], scores[part] = table.argmax(axis=1), table.max(axis=1)
+    return np.where(np.isfinite(scores), people, -1), scores
+
+
+def group_candidates(view: View, groups: list[int]) -> list[Candidate]:
+    if not groups:
+        return []
+    members = [view.unnamed[group] for group in groups]
+    means = np.array([view.likeness.mean(view.faces.vectors[rows]) for rows in members])
+    table = view.snapshot.matcher.score(means).reported
+    positions = {group: position for position, group in enumerate(groups)}
+    for row, person in view.names.barred:
+        if (position := positions.get(view.said.groups[row])) is not None:
+            table[position, person] = -np.inf
+    return [
+        Candidate(
+            int(view.typical_first(members[i])[0]), person, float(table[i, person]), groups[i]
+        )
+        for i in np.flatnonzero(table.max(axis=1) >= _least_score(view)).tolist()
+        for person in [int(table[i].argmax())]
+    ]
+
+
+def _groups_to_ask_about(view: View) -> list[int]:
+    """Once a group has a name or a confirmed face, its other faces are asked about one by one."""
+    begun = {*view.names.owners, *view.said.groups[view.names.confirmed].tolist()}
+    return [group for group in view.unnamed if group not in begun and group not in view.said.hidden]
+
+
+def _present(view: View, rows: np.ndarray) -> Iterable[tuple[int, int]]:
+    """Pairs of one of `rows` and a person who is confirmed elsewhere in its picture."""
+    shots, sure = view.faces.shots, np.flatnonzero(view.names.confirmed)
+    sure = sure[np.isin(shots[sure], shots[rows])]
+    people: dict[int, list[int]] = {}
+    for shot, person in zip(shots[sure].tolist(), view.names.classes[sure].tolist(), strict=True):
+        people.setdefault(shot, []).append(person)
+    beside = rows[np.isin(shots[rows], list(people))].tolist()
+    return ((row, person) for row in beside for person in people[shots[row]])
+
+
+def _least_score(view: View) -> float:
+    threshold = view.snapshot.matcher.threshold(ASKING_RATE)
+    assert threshold
+    return threshold.prior
+
+
+def _size(view: View, group: int | None) -> int:
+    return 1 if group is None else len(view.shown(view.unnamed[group]))
