@@ -1,8 +1,10 @@
 """Pictures in, names out: the interface that users, the command line and the server share."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from operator import length_hint
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -10,12 +12,14 @@ from fewface import verification
 from fewface.core.errors import PictureError, UsageError
 from fewface.core.faces import Box, Face, Match
 from fewface.core.parallel import Progress, count_jobs, ordered_map
+from fewface.datasets import Item, Problem
 from fewface.expressions import expression_of, open_expressions
 from fewface.gallery import Doubt, Enrolment, Gallery, Photo, Snapshot, training
 from fewface.gallery.file import GalleryFile
 from fewface.images.reading import Picture, PictureSource, describe, read_picture
 from fewface.matching.threshold import DEFAULT_RATE, Threshold, check_rate
 from fewface.methods.recipe import Recipe, Setting
+from fewface.pipeline import bulk
 from fewface.pipeline.planning import default_recipe, plan
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -138,13 +142,36 @@ class Recognizer:
                 'and a folder as `sorted(Path(folder).glob("*.jpg"))`.'
             )
 
-        def identify(picture: PictureSource) -> list[Match] | PictureError:
-            try:
-                return self.identify(picture)
-            except PictureError as error:
-                return error
+        def results() -> Iterator[list[Match] | PictureError]:
+            with self.identifying(length_hint(pictures)) as identify:
+                yield from ordered_map(identify, pictures, self.jobs)
 
-        return ordered_map(identify, pictures, self.jobs)
+        return results()
+
+    @contextmanager
+    def identifying(
+        self, expected: int
+    ) -> Iterator[Callable[[PictureSource], list[Match] | PictureError]]:
+        """What threads call for each of about `expected` pictures, to use every core."""
+        pipeline = self.gallery.snapshot().pipeline
+        with bulk.on_every_core(bulk.faces_in, pipeline, expected, self.jobs) as find:
+
+            def identify(picture: PictureSource) -> list[Match] | PictureError:
+                snapshot = self.gallery.snapshot()
+                # An expression is read from the picture, and a retrained gallery cuts it otherwise.
+                if self.expression or snapshot.recipe != pipeline.recipe:
+                    try:
+                        return self.identify(picture)
+                    except PictureError as error:
+                        return error
+                faces = find(Item(describe(picture), "", picture))
+                if isinstance(faces, Problem):
+                    return PictureError(faces.reason)
+                return snapshot.matcher.match(
+                    faces, None if self.closed_set else self.false_match_rate
+                )
+
+            yield identify
 
     verify = staticmethod(verification.verify)
 

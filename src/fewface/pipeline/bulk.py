@@ -1,9 +1,13 @@
-"""A pipeline over many pictures, on threads or a cluster, in order and in bounded memory."""
+"""A pipeline over many pictures, on every core or a cluster, in order and in bounded memory."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import length_hint
+from os import PathLike
+from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -11,7 +15,8 @@ import numpy as np
 from fewface.core.cluster import cluster_map, on_cluster, prepare_workers
 from fewface.core.errors import PictureError
 from fewface.core.faces import Box, Detection, Face
-from fewface.core.parallel import Progress, ordered_map
+from fewface.core.parallel import Progress, count_jobs, ordered_map
+from fewface.core.processes import WorkerError, Workers
 from fewface.datasets import Item, Problem
 from fewface.images.metadata import bare_file
 from fewface.images.reading import Picture
@@ -22,6 +27,8 @@ from fewface.runtime import network
 R = TypeVar("R")
 Work: TypeAlias = Callable[[FacePipeline, Item], R]
 
+# A larger photo's time goes to decoding, which threads share well, and it would swell a worker.
+SMALL_BYTES = 300_000
 # The person that a label means is among this many of a picture's most prominent faces.
 MAX_CONSIDERED = 50
 # About where a face's box lies in a gallery's crop.
@@ -60,13 +67,49 @@ def stream_anywhere(
     It runs on the cluster if there is one, whose workers are sent the pictures and the networks.
     """
     if not (on_cluster() and pipeline.is_portable):
-        return ordered_map(partial(_try, work, pipeline), items, jobs)
+        return _stream_here(work, pipeline, items, jobs)
     networks = [*pipeline.encoder.networks, *other_networks]
     if not pipeline.recipe.crop_size:
         networks += [each for each in pipeline.detector.networks if each.weights.find()]
     prepare_workers(network.receive, network.pack(networks))
     portable = (_try(lambda _, item: item.portable(), pipeline, item) for item in items)
     return cluster_map(partial(_work_remotely, work, pipeline.recipe), portable)
+
+
+def _stream_here(
+    work: Work[R], pipeline: FacePipeline, items: Iterable[Item], jobs: int | None
+) -> Iterator[R | Problem]:
+    with on_every_core(work, pipeline, length_hint(items), jobs) as attempt:
+        yield from ordered_map(attempt, items, jobs)
+
+
+@contextmanager
+def on_every_core(
+    work: Work[R], pipeline: FacePipeline, expected: int, jobs: int | None
+) -> Iterator[Callable[[Item], R | Problem]]:
+    """`work` for threads to call, which in a large job hands small photos to worker processes."""
+    may_hand_over = count_jobs(jobs) > 1 and pipeline.is_portable
+    with Workers(partial(_work_remotely, work, pipeline.recipe), expected) as workers:
+
+        def attempt(item: Item) -> R | Problem:
+            if may_hand_over and (file := _small_file(item)) and workers.are_wanted():
+                with suppress(WorkerError):
+                    return workers.ask(replace(item, source=file))
+            return _try(work, pipeline, item)
+
+        yield attempt
+
+
+def _small_file(item: Item) -> Path | None:
+    with suppress(OSError, ValueError):
+        file = Path(item.source) if isinstance(item.source, str | PathLike) else None
+        if file and file.is_file() and file.stat().st_size <= SMALL_BYTES:
+            return file.absolute()
+    return None
+
+
+def faces_in(pipeline: FacePipeline, item: Item) -> list[Face]:
+    return pipeline.faces(item.read(), item.name)
 
 
 def _try(work: Work[R], pipeline: FacePipeline, item: Item) -> R | Problem:
