@@ -12,6 +12,7 @@ SMALL = {"population": 2, "generations": 1, "cv": 2}
 ESTIMATORS = [
     learn.Eigenfaces(),
     learn.Rescale(),
+    learn.Columns(),
     learn.Fisherfaces(),
     learn.SVMAxes(),
     learn.NearestNeighbor(),

@@ -22,6 +22,7 @@ MODELS = [
         make_pipeline(learn.Rescale(3), learn.KernelSVM(k, sigma=2, p=3, degree=2, coef0=-0.5))
         for k in KERNELS
     ),
+    make_pipeline(learn.Columns(1, 3), learn.LinearRidgeClassifier()),
     learn.LinearRidgeClassifier(),
     learn.SVMFusion(balanced=True),
     learn.SVMFusion([("a", learn.KernelSVM()), ("b", learn.NearestNeighbor())], fuse="labels"),

@@ -32,7 +32,7 @@ class ExpressionGradient(Encoder):
     def _encode(self, crop: Image.Image) -> Embedding:
         grey = self.grey(crop, BROW_TO_CHIN)
         both = [gradient_maps(view, self.blocks) for view in (grey, ImageOps.mirror(grey))]
-        return Embedding(unit(both[0] + both[1]), sharpness(grey))
+        return Embedding(unit(both[0] + both[1]), sharpness(self.grey(crop, HEAD)))
 
 
 @dataclass(frozen=True)

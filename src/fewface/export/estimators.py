@@ -135,6 +135,7 @@ _PREDICTIONS: dict[type, Callable[[Any, Tensor], Tensor]] = {
     learn.Eigenfaces: _projection,
     learn.Fisherfaces: _projection,
     learn.Rescale: lambda model, row: row * model.factors_[None],
+    learn.Columns: lambda model, row: row.crop(1, model.start, model.stop or model.n_features_in_),
     learn.LinearRidgeClassifier: _ridge,
     learn.NearestNeighbor: _nearest,
     learn.VotingNeighbors: _vote,

@@ -2,7 +2,7 @@
 
 from fewface.learn.eigenfaces import Eigenfaces, Rescale
 from fewface.learn.fisherfaces import Fisherfaces
-from fewface.learn.fusion import SVMFusion
+from fewface.learn.fusion import Columns, SVMFusion
 from fewface.learn.genetics import Interval
 from fewface.learn.neighbors import NearestNeighbor, VotingNeighbors
 from fewface.learn.ridge import LinearRidgeClassifier
@@ -12,6 +12,7 @@ from fewface.learn.svm import KernelSVM, SVMAxes
 
 __all__ = [
     "AdaptiveGeneticSearch",
+    "Columns",
     "Eigenfaces",
     "Fisherfaces",
     "Interval",

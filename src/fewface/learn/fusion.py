@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from fewface.core.errors import check_choice
 from fewface.core.parallel import blas_threads
@@ -46,6 +46,7 @@ class SVMFusion(ScoringClassifier):
     fuse : "scores", or "labels", which makes it a weighted vote.
     C : of the final SVM.
     cv : the number of folds.
+    enough : use no further fold once this many faces have been held out. None uses all.
     balanced : whether every class weighs the same, in which case a bias for its size is learnt.
 
     Attributes
@@ -73,6 +74,7 @@ class SVMFusion(ScoringClassifier):
         fuse: str = "scores",
         C: float = 0.1,
         cv: int = 5,
+        enough: int | None = None,
         balanced: bool = False,
         n_jobs: int | None = None,
         random_state: int | None = 0,
@@ -82,6 +84,7 @@ class SVMFusion(ScoringClassifier):
         self.fuse = fuse
         self.C = C
         self.cv = cv
+        self.enough = enough
         self.balanced = balanced
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -91,6 +94,7 @@ class SVMFusion(ScoringClassifier):
         check_choice("fuse", self.fuse, FUSED_RESULTS)
         check_number("C", self.C)
         check_count("cv", self.cv, at_least=2)
+        check_count("enough", self.enough, optional=True)
         check_flag("balanced", self.balanced)
         vectors, labels = validate_data(self, X, y, dtype=FLOATS)
         self.classes_, codes = encode_labels(labels)
@@ -98,10 +102,18 @@ class SVMFusion(ScoringClassifier):
 
         # The final fit is one more split, with nothing held out. Being the longest, it goes first.
         splits = [(np.arange(len(codes)), np.arange(0))]
-        splits += inner_folds(codes, groups, self.cv, self.random_state)
+        for fold in inner_folds(codes, groups, self.cv, self.random_state):
+            if self.enough is None or sum(len(test) for _, test in splits) < self.enough:
+                splits.append(fold)
         inputs = run_all(_fit_shared, [(shared, vectors, labels, *s) for s in splits], self.n_jobs)
         tasks = [
-            (branch, known, labels[train], held_out)
+            (
+                branch,
+                known,
+                labels[train],
+                None if groups is None else np.take(groups, train),
+                held_out,
+            )
             for branch in branches.values()
             for (_, known, held_out), (train, _) in zip(inputs, splits, strict=True)
         ]
@@ -179,6 +191,30 @@ class SVMFusion(ScoringClassifier):
                 self.intercept_ = svm.coef_[0, -1] * np.log(sizes / sizes.mean())
 
 
+class Columns(TransformerMixin, BaseEstimator):
+    """The columns from `start` up to `stop`. It gives a fusion's branch one kind of features.
+
+    Examples
+    --------
+    >>> Columns(1, 3).fit_transform([[0, 1, 2, 3]]).tolist()
+    [[1.0, 2.0]]
+    """
+
+    def __init__(self, start: int = 0, stop: int | None = None) -> None:
+        self.start = start
+        self.stop = stop
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        width = validate_data(self, X, dtype=FLOATS).shape[1]
+        check_count("stop", self.stop, at_most=width, optional=True)
+        check_count("start", self.start, at_least=0, at_most=(self.stop or width) - 1)
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=FLOATS, reset=False)[:, self.start : self.stop]
+
+
 def default_branches(
     n_classes: int,
     *,
@@ -216,7 +252,10 @@ def _fit_shared(
     return fitted, transformed[train], transformed[test]
 
 
-def _fit_branch(branch: Any, X: np.ndarray, y: np.ndarray, held_out: np.ndarray) -> Any:
+def _fit_branch(
+    branch: Any, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, held_out: np.ndarray
+) -> Any:
     """The branch's scores for the faces held out or, if there are none, the branch itself."""
-    fitted = clone(branch).fit(X, y)
+    extra = {"groups": groups} if has_fit_parameter(branch, "groups") else {}
+    fitted = clone(branch).fit(X, y, **extra)
     return class_scores(fitted, held_out) if len(held_out) else fitted

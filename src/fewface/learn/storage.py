@@ -25,7 +25,7 @@ from sklearn.utils.validation import check_is_fitted
 from fewface.core.errors import check_choice
 from fewface.learn.eigenfaces import Eigenfaces, Rescale
 from fewface.learn.fisherfaces import Fisherfaces
-from fewface.learn.fusion import FUSED_RESULTS, SVMFusion
+from fewface.learn.fusion import FUSED_RESULTS, Columns, SVMFusion
 from fewface.learn.kernels import KERNELS
 from fewface.learn.neighbors import METRICS, NearestNeighbor, VotingNeighbors
 from fewface.learn.parameters import check_count, check_number
@@ -61,6 +61,14 @@ LAYOUTS = {
     "Eigenfaces": Layout(Eigenfaces, _PROJECTION),
     "Fisherfaces": Layout(Fisherfaces, _PROJECTION),
     "Rescale": Layout(Rescale, {"factors_": "d"}),
+    "Columns": Layout(
+        Columns,
+        values={
+            "start": partial(check_count, at_least=0),
+            "stop": partial(check_count, optional=True),
+            "n_features_in_": check_count,
+        },
+    ),
     "NearestNeighbor": Layout(NearestNeighbor, _NEIGHBORS, {"metric": _metric}, "class_sizes_"),
     "VotingNeighbors": Layout(
         VotingNeighbors, _NEIGHBORS, {"metric": _metric, "n_neighbors": check_count}, "class_sizes_"

@@ -12,17 +12,17 @@ from fewface.matching.matcher import Matcher, Scores, stored_number
 SPREAD_SAMPLES = 1000
 # Under this score, the built-in model's label is wrong more often than right.
 LEAST_SCORE = 0.6
-# The `sharpness` under which a face is too blurred or too small to read.
-LEAST_QUALITY = 0.3
+# The `sharpness` under which blur hides half of all smiles, on LFW's names A–L.
+LEAST_QUALITY = 0.55
 
 
 def decide_expression(
     candidates: tuple[Candidate, ...], quality: float, faceless: float = 0
 ) -> Decision:
-    """The first candidate, with the gravest reason to doubt it, if there is one."""
+    """The first candidate, with the first reason to doubt it, if there is one."""
     doubts = {
-        NO_FACE: faceless > 0.5,
         POOR_QUALITY: quality < LEAST_QUALITY,
+        NO_FACE: faceless > 0.5,
         LOW_SCORE: candidates[0].score < LEAST_SCORE,
     }
     reason = next((reason for reason, applies in doubts.items() if applies), None)
