@@ -4,8 +4,9 @@ import json
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageEnhance
 
 # How many photos each person has alone. The first two are also together in one.
 PEOPLE = {1: 6, 2: 5, 5: 4, 7: 1}
@@ -35,6 +36,28 @@ def write_album(orl, folder):
 def group_of(photos, person):
     [group] = [g for g in photos.groups() if f"s{person}-1" in {f.file.stem for f in g.faces}]
     return group
+
+
+def face_in(photos, stem, label=None):
+    view = photos._view()
+    faces = view.faces_at(np.arange(len(view.faces.ids)))
+    [face] = [f for f in faces if stem in {p.stem for p in f.files} and label in {None, f.label}]
+    return face
+
+
+def turn(file):
+    """A quarter turn further, by EXIF alone."""
+    with Image.open(file) as photo:
+        exif = photo.getexif()
+    exif[0x112] = {1: 6, 6: 3, 3: 8, 8: 1}[exif.get(0x112, 1)]
+    data, block = file.read_bytes(), exif.tobytes()
+    rest = data[4 + int.from_bytes(data[4:6]) :]
+    file.write_bytes(b"\xff\xd8\xff\xe1" + (len(block) + 2).to_bytes(2) + block + rest)
+
+
+def brighten(file, by=1.2):
+    with Image.open(file) as photo:
+        ImageEnhance.Brightness(photo).enhance(by).save(file, exif=photo.getexif(), quality=92)
 
 
 def members(photos):
