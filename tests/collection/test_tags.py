@@ -127,7 +127,6 @@ def test_we_learn_exiftools_regions_in_every_orientation(empty, orl, tmp_path, p
 
 
 @needs_exiftool
-@pytest.mark.xfail(reason="forget and tag do not use the ledger of sidecars yet")
 def test_all_else_in_a_sidecar_stays_and_so_do_names_that_people_gave(named, album):
     sidecar = album / "s1+s2-7.xmp"
     other = ["-Rating=4", "-Subject=lake", "-Description=two\nlines", "-GPSLatitude=48.1"]
@@ -148,7 +147,6 @@ def test_all_else_in_a_sidecar_stays_and_so_do_names_that_people_gave(named, alb
 
 
 @needs_exiftool
-@pytest.mark.xfail(reason="forget and tag do not use the ledger of sidecars yet")
 def test_our_names_follow_the_gallery_until_a_person_edits_them(named, album):
     named.tag()
     edited = album / "s1-1.jpg.xmp"
@@ -245,7 +243,6 @@ def with_xmp(file, body):
 
 
 @needs_exiftool
-@pytest.mark.xfail(reason="forget and tag do not use the ledger of sidecars yet")
 def test_a_new_sidecar_says_all_that_its_photo_does_and_follows_it(named, album):
     photo, sidecar = album / "s1-1.jpg", album / "s1-1.jpg.xmp"
     inside = ["-XMP:Rating=5", "-XMP:PersonInImage=Rex", "-XMP:Orientation=3"]
@@ -335,7 +332,6 @@ def test_a_heic_is_turned_by_its_own_boxes_alone(orl, tmp_path, orientation):
 
 
 @needs_exiftool
-@pytest.mark.xfail(reason="forget and tag do not use the ledger of sidecars yet")
 def test_what_the_user_added_to_our_region_stays(named, album):
     named.tag()
     sidecar = album / "s1-1.jpg.xmp"

@@ -283,12 +283,14 @@ def tag(
         bool,
         typer.Option("--short-names", help="Name new sidecars photo.xmp, not photo.jpg.xmp."),
     ] = False,
-    false_match_rate: options.FalseMatchRate = 0.01,
+    false_match_rate: options.FalseMatchRate = 0.001,
 ) -> None:
     """Write the names in the scanned photos into XMP sidecars, for other photo programs."""
     photos = open_index(gallery, false_match_rate)
     with printing.progress_bar("Tagging") as progress:
-        report = photos.tag(short_names=short_names, progress=progress)
+        report = photos.tag(
+            short_names=short_names, false_match_rate=false_match_rate, progress=progress
+        )
     _report(report.problems)
     printing.say(
         f"Wrote {counted(report.written, 'sidecar')}; {report.unchanged:,} needed no change."
@@ -296,6 +298,16 @@ def tag(
     if report.overruled:
         faces = counted(report.overruled, "face")
         printing.notice(f"Kept the names that people gave to {faces}, though the gallery differs.")
+    if report.undone:
+        printing.notice(
+            f"Took {counted(report.undone, 'face')} out of the names that were deleted or changed "
+            "in another program; `fewface groups --put-back` undoes that."
+        )
+    if report.in_bundles:
+        printing.notice(
+            f"Wrote nothing for {counted(report.in_bundles, 'photo')} inside another program's "
+            "library; export those to a folder, and scan that."
+        )
     raise typer.Exit(bool(report.problems))
 
 

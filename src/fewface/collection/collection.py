@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewface.collection import crops, indexing, statements, survey, tags
+from fewface.collection import crops, former, indexing, statements, survey, tags
 from fewface.collection.copying import CopyReport, copy_photos
 from fewface.collection.index_file import IndexFile, column, get, put
 from fewface.collection.indexing import ScanReport
+from fewface.collection.ledger import Ledger
 from fewface.collection.likeness import Likeness
 from fewface.collection.reencoding import follow_encoder
 from fewface.collection.regrouping import is_outdated, update_groups
@@ -32,6 +33,7 @@ from fewface.gallery.database import UnwritableError
 from fewface.gallery.file import GalleryFile
 from fewface.images.metadata import bare_file
 from fewface.images.reading import PictureSource, describe, read_picture
+from fewface.matching.threshold import check_rate
 from fewface.recognizer import PathLike, Recognizer
 from fewface.runtime import weights
 
@@ -127,17 +129,21 @@ class Collection:
             put(database, "scanning", "")
             if unforget and not get(database, "erasing"):
                 database.execute("DELETE FROM former_names WHERE person IS NULL")
+        Ledger(index).note_scan(roots, found_sidecars=".xmp file" in report.passed_over)
         if learn_tags:
+            statements.deny(gallery, index, tags.undone_elsewhere(index, self._view()))
             view = self._view()
-            tagged = tags.read_tags(view, survey.inside(roots), report.problems)
+            tagged = tags.read_tags(index, view, survey.inside(roots), report.problems)
             report.learnt = statements.learn(gallery, index, view, tagged)
         return report
 
     def drop(self, *folders: PathLike) -> int:
         """Take folders out of the index, and return how many files that was. No file is touched."""
         roots = [real_path(Path(each)) for each in folders]
-        if paths := self._paths_in(roots):
+        paths = self._paths_in(roots)
+        if self.exists:
             indexing.drop_files(self._index, paths, roots)
+            Ledger(self._index).give_up(roots)
             self._index.compact()
         return len(paths)
 
@@ -235,9 +241,31 @@ class Collection:
             report.problems.append(Problem(str(file), reason))
         return report
 
-    def tag(self, *, short_names: bool = False, progress: Progress | None = None) -> TagReport:
-        """Write the names into XMP sidecars: `photo.jpg.xmp`, or `photo.xmp` if `short_names`."""
-        return tags.write_tags(self._index, self._view(), short_names, progress)
+    def tag(
+        self,
+        *,
+        short_names: bool = False,
+        false_match_rate: float | None = None,
+        progress: Progress | None = None,
+    ) -> TagReport:
+        """Write the names into XMP sidecars: `photo.jpg.xmp`, or `photo.xmp` if `short_names`.
+
+        By default the false-match rate is 0.001, or the recognizer's if that is lower.
+        """
+        rate, index = false_match_rate, self._index
+        if rate is None:
+            rate = min(self.recognizer.false_match_rate, tags.FALSE_MATCH_RATE)
+        check_rate(rate)
+        if self.exists:
+            with index.editing(faces=False) as database:
+                # A forgotten name may have been enrolled again.
+                if not get(database, "erasing"):
+                    former.revive(database, self._gallery.labels)
+        undone = tags.undone_elsewhere(index, self._view(rate))
+        statements.deny(self._gallery, index, undone)
+        report = tags.write_tags(index, self._view(rate), short_names, progress)
+        report.undone = len(undone)
+        return report
 
     def enroll(
         self,
@@ -278,8 +306,8 @@ class Collection:
     def unhide(self, group: int) -> None:
         statements.set_hidden(self._index, self._part(groups=[group]), group, hidden=False)
 
-    def _view(self) -> View:
-        rate = self.recognizer.false_match_rate
+    def _view(self, rate: float | None = None) -> View:
+        rate = rate or self.recognizer.false_match_rate
         with self._loading:
             snapshot, view = self._snapshot(), self._latest
             with self._index.reading() as database:

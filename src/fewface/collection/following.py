@@ -11,6 +11,7 @@ from fewface.collection import former
 from fewface.collection.contents import Said, read_faces, read_statements
 from fewface.collection.erasing import erase_places, places_of
 from fewface.collection.index_file import IndexFile, column, drop_unused, get, put
+from fewface.collection.ledger import Ledger
 from fewface.collection.reencoding import follow_encoder, has_vectors_of
 from fewface.collection.statements import state_names
 from fewface.core.errors import GalleryError, UnfinishedError
@@ -78,7 +79,7 @@ class IndexFollower(Follower):
         with self.index.reading() as database:
             if not get(database, "erasing"):
                 return
-        problems = []
+        problems = [each.reason for each in Ledger(self.index).erase_forgotten()]
         if not self.index.compact():
             problems.append(f"There is no room to rewrite {self.index.name}; free some space.")
         if problems:

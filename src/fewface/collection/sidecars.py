@@ -63,6 +63,11 @@ class Sidecars:
         return sidecar.read_bytes()
 
 
+def may_be_ours(content: bytes) -> bool:
+    """Quicker than parsing. It holds for UTF-16 too."""
+    return b"urn:fewface:" in content.replace(b"\0", b"")
+
+
 def save(sidecar: Path, document: Xmp, before: bytes | None, photo: Path | None = None) -> bool:
     """Write or delete a sidecar that held `before`, if it must change. A new one needs `photo`."""
     after = None if document.is_needless else document.to_bytes()

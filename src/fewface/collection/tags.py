@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,8 +11,8 @@ import numpy as np
 
 from fewface.collection import sidecars
 from fewface.collection.index_file import IndexFile
+from fewface.collection.ledger import Ledger
 from fewface.collection.regions import Area, Layout
-from fewface.collection.sidecars import Sidecars
 from fewface.collection.survey import stamp_of
 from fewface.collection.view import View
 from fewface.collection.xmp import Region, Xmp, set_name
@@ -35,6 +35,8 @@ class TagReport:
     unchanged: int = 0
     overruled: int = 0
     """Faces that keep a name from a person, where the gallery has another."""
+    undone: int = 0
+    """Faces whose name the user has since deleted or changed in another program."""
     in_bundles: int = 0
     """Photos with names that get no sidecar, since they are in another program's library."""
     problems: list[Problem] = field(default_factory=list)
@@ -42,9 +44,15 @@ class TagReport:
 
 @dataclass
 class _Photo:
+    """A file, with its faces and their names. Faces are known by their numbers in it."""
+
     file: Path
+    stamp: str
     layout: Layout
+    rows: list[int]
     faces: list[Box]
+    places: list[int]
+    names: dict[int, str]
 
     def regions(self, document: Xmp) -> list[Region]:
         """A document's regions, each with its area in the stored pixels."""
@@ -61,52 +69,113 @@ class _Photo:
         return hit[1] if hit else None
 
 
+def _photos(view: View) -> Iterator[_Photo]:
+    for file, stamp, layout, rows in view.files():
+        people = enumerate(view.names.classes[rows].tolist())
+        yield _Photo(
+            file,
+            stamp,
+            layout,
+            rows.tolist(),
+            [Box(*box) for box in view.faces.boxes[rows].tolist()],
+            view.faces.places[rows].tolist(),
+            {face: printable(view.names.labels[each]) for face, each in people if each >= 0},
+        )
+
+
+def undone_elsewhere(index: IndexFile, view: View) -> list[tuple[int, str]]:
+    """The places at which the user has deleted or changed our name in another program, with it."""
+    ledger, undone = Ledger(index), []
+    for photo in (each for each in _photos(view) if each.names):
+        # What cannot be read is reported when it is written or learnt from.
+        with _reporting(photo.file, []):
+            sidecar = ledger.sidecars.own(photo.file)
+            if (content := ledger.sidecars.read(sidecar)) is None:
+                continue
+            regions = photo.regions(document := Xmp(content))
+            given = {photo.face_under(each): _key(each.name) for each in regions if each.is_given}
+            ours = {each.name for each in regions if each.automatic}
+            present = {_key(each.name) for each in regions if each.name}
+            # A sidecar that has moved, or is older than the index, has only its own record.
+            written = ledger.names.get(sidecar) or {
+                photo.places[face]: name
+                for face, name in photo.names.items()
+                if name in document.written
+            }
+            for face, name in photo.names.items():
+                if (old := written.get(photo.places[face])) and old not in ours:
+                    is_kept = (
+                        given[face] in {_key(old), _key(name)}
+                        if face in given
+                        else _key(old) in present
+                    )
+                    undone += [(photo.places[face], old)] * (not is_kept)
+    return undone
+
+
 def write_tags(
     index: IndexFile, view: View, short_names: bool, progress: Progress | None
 ) -> TagReport:
     """Make the sidecars agree with the gallery, wherever no person has given a name."""
-    report, library, files = TagReport(), Sidecars([]), list(view.files())
-    for done, (file, stamp, layout, rows) in enumerate(files, 1):
-        photo = _Photo(file, layout, [Box(*box) for box in view.faces.boxes[rows].tolist()])
-        names = {
-            number: printable(view.names.labels[person])
-            for number, person in enumerate(view.names.classes[rows].tolist())
-            if person >= 0
-        }
-        if is_in_bundle(file):
-            report.in_bundles += bool(names)
-        else:
-            with _reporting(file, report.problems):
-                if names and stamp_of(file) != stamp:
-                    raise DataError(f"{file} has changed since it was scanned; scan again.")
-                _tag(photo, names, library.own(file, short_names), library, report)
-        if progress:
-            progress(done, len(files))
+    report, photos = TagReport(problems=_erase_overdue(index)), list(_photos(view))
+    ledger = Ledger(index)
+    written: dict[Path, dict[int, str]] = {}
+    try:
+        for done, photo in enumerate(photos, 1):
+            if is_in_bundle(photo.file):
+                report.in_bundles += bool(photo.names)
+            else:
+                with _reporting(photo.file, report.problems):
+                    sidecar = ledger.sidecars.own(photo.file, short_names)
+                    written[sidecar] = _tag(photo, sidecar, ledger, report)
+            if progress:
+                progress(done, len(photos))
+    finally:
+        ledger.record(written)
+        # Someone may have been forgotten meanwhile.
+        report.problems += [p for p in _erase_overdue(index) if p not in report.problems]
     return report
 
 
-def _tag(
-    photo: _Photo, names: dict[int, str], sidecar: Path, library: Sidecars, report: TagReport
-) -> None:
-    """`names` are by the faces' numbers in `photo`."""
+def _erase_overdue(index: IndexFile) -> list[Problem]:
+    ledger = Ledger(index)
+    return ledger.erase_forgotten() if ledger.due else []
+
+
+def _tag(photo: _Photo, sidecar: Path, ledger: Ledger, report: TagReport) -> dict[int, str]:
+    """Returns the name of ours that the sidecar now has at each place."""
     with _about(sidecar):
-        content = library.read(sidecar)
-        if not names and b"fewface" not in (content or b""):
-            return
+        content = ledger.sidecars.read(sidecar)
+        if not (photo.names or ledger.names.get(sidecar) or sidecars.may_be_ours(content or b"")):
+            return {}
         document = Xmp() if content is None else Xmp(content)
         before = None if content is None else document.to_bytes()
-        photo.regions(document)
-    if names and (document.only_ours or _holds_only_our_regions(document)):
+        _claim(document, photo, ledger.names.get(sidecar, {}))
+    if (photo.names or content) and stamp_of(photo.file) != photo.stamp:
+        raise DataError(f"{photo.file} has changed since it was scanned; scan again.")
+    if photo.names and (document.only_ours or _holds_only_our_regions(document)):
         with _about(photo.file):
             document = sidecars.new_sidecar(photo.file)
             photo.regions(document)
-    elsewhere = _given_elsewhere(photo, library, sidecar) if names else []
-    report.overruled += _merge(document, photo, names, elsewhere)
+    elsewhere = _given_elsewhere(photo, ledger, sidecar) if photo.names else []
+    wanted = _merge(document, photo, elsewhere, report)
     with _about(sidecar):
         if sidecars.save(sidecar, document, before, photo.file):
             report.written += 1
         else:
-            report.unchanged += bool(names and before)
+            report.unchanged += bool(photo.names and before)
+    return {photo.places[face]: name for face, name in wanted.items()}
+
+
+def _claim(document: Xmp, photo: _Photo, written: Mapping[int, str]) -> None:
+    """Mark our regions again. digiKam writes all regions anew, without marks and in both forms."""
+    for region in photo.regions(document):
+        face = photo.face_under(region)
+        if region.is_given and face is not None and written.get(photo.places[face]) == region.name:
+            if region.microsoft:
+                document.withdraw(region)
+            else:
+                set_name(region.element, region.name, automatic=True)
 
 
 def _holds_only_our_regions(document: Xmp) -> bool:
@@ -120,9 +189,11 @@ def _holds_only_our_regions(document: Xmp) -> bool:
     return rest.is_needless
 
 
-def _merge(document: Xmp, photo: _Photo, names: dict[int, str], elsewhere: list[Region]) -> int:
-    """Make our regions those of `names`, and count the faces that a person has named otherwise."""
-    regions = photo.regions(document)
+def _merge(
+    document: Xmp, photo: _Photo, elsewhere: list[Region], report: TagReport
+) -> dict[int, str]:
+    """Name the faces that no person has named, and no others. Returns those names, by face."""
+    regions, names = photo.regions(document), photo.names
     here = [region for region in regions if region.is_given]
     missing = [region for region in elsewhere if not _at(region.area, here)]
     given = {photo.face_under(region): _key(region.name) for region in missing + here}
@@ -145,21 +216,21 @@ def _merge(document: Xmp, photo: _Photo, names: dict[int, str], elsewhere: list[
         item = document.add(photo.layout.area_of(photo.faces[face]), photo.layout)
         set_name(item, name, automatic=True, drawn=True)
     document.settle(wanted.values())
-    return sum(face in given and given[face] != _key(name) for face, name in names.items())
+    report.overruled += sum(given.get(face, _key(n)) != _key(n) for face, n in names.items())
+    return wanted
 
 
 def read_tags(
-    view: View, is_wanted: Callable[[bytes], bool], problems: list[Problem]
+    index: IndexFile, view: View, is_wanted: Callable[[bytes], bool], problems: list[Problem]
 ) -> dict[str, np.ndarray]:
     """The rows of the faces that a person has named, by name, in the wanted files."""
-    library, spellings, tagged = Sidecars([]), dict[str, str](), defaultdict[str, set[int]](set)
-    for file, _, layout, rows in view.files():
-        if not is_wanted(os.fsencode(file)):
+    ledger, spellings, tagged = Ledger(index), dict[str, str](), defaultdict[str, set[int]](set)
+    for photo in _photos(view):
+        if not is_wanted(os.fsencode(file := photo.file)):
             continue
-        photo = _Photo(file, layout, [Box(*box) for box in view.faces.boxes[rows].tolist()])
         regions: list[Region] = []
         with _reporting(file, problems):
-            regions = _given_in(library.own(file), photo, library)
+            regions = _given_in(ledger.sidecars.own(file), photo, ledger)
             # The sidecar has the last word on a face.
             regions += [each for each in _given_inside(photo) if not _at(each.area, regions)]
         faces = [photo.face_under(region) for region in regions]
@@ -167,6 +238,8 @@ def read_tags(
             region.name for region, face in zip(regions, faces, strict=True) if face is not None
         }
         for name in sorted({region.name for region in regions} - placed):
+            if ledger.is_forgotten(name):
+                continue
             reason = f"The region of {printable(name)} in {file} is on no face that was found."
             problems.append(Problem(str(file), reason))
         # Of two regions on one face, the first counts.
@@ -174,14 +247,15 @@ def read_tags(
             if face is not None:
                 with _reporting(file, problems):
                     name = _checked(region.name, file)
-                    tagged[spellings.setdefault(label_key(name), name)].add(int(rows[face]))
+                    tagged[spellings.setdefault(label_key(name), name)].add(photo.rows[face])
     return {name: np.array(sorted(rows)) for name, rows in tagged.items()}
 
 
-def _given_in(sidecar: Path, photo: _Photo, library: Sidecars) -> list[Region]:
+def _given_in(sidecar: Path, photo: _Photo, ledger: Ledger) -> list[Region]:
     with _about(sidecar):
-        content = library.read(sidecar)
+        content = ledger.sidecars.read(sidecar)
         document = Xmp() if content is None else Xmp(content)
+        _claim(document, photo, ledger.names.get(sidecar, {}))
         # What was only copied from the photo may be out of date.
         return [] if document.only_ours else [r for r in photo.regions(document) if r.is_given]
 
@@ -191,10 +265,10 @@ def _given_inside(photo: _Photo) -> list[Region]:
         return [each for each in photo.regions(sidecars.embedded(photo.file)) if each.is_given]
 
 
-def _given_elsewhere(photo: _Photo, library: Sidecars, sidecar: Path) -> list[Region]:
+def _given_elsewhere(photo: _Photo, ledger: Ledger, sidecar: Path) -> list[Region]:
     """In the file's other sidecar, if it has two, and inside the file."""
-    others = [other for other in library.beside(photo.file) if other != sidecar]
-    regions = [region for other in others for region in _given_in(other, photo, library)]
+    others = [other for other in ledger.sidecars.beside(photo.file) if other != sidecar]
+    regions = [region for other in others for region in _given_in(other, photo, ledger)]
     return regions + [each for each in _given_inside(photo) if not _at(each.area, regions)]
 
 

@@ -91,6 +91,11 @@ class Xmp:
         """The names that fewface last wrote here, whether or not they are still in the regions."""
         return self._get(_WRITTEN)
 
+    @property
+    def marks(self) -> set[str]:
+        """The names that fewface gave to regions, whatever those are called now."""
+        return set(filter(None, map(_mark, self._items())))
+
     def stand_in_for_photo(self, captions: Mapping[str, Sequence[str]]) -> None:
         """Make a sidecar of a photo's own packet, and of what it says only in EXIF and IPTC."""
         # Immich takes any date in a sidecar over the photo's, so the right one must be among them.
@@ -162,8 +167,7 @@ class Xmp:
     def settle(self, names: Collection[str]) -> None:
         """Finish an edit, after which `names` are fewface's."""
         for item in self._items():
-            mark = rdf.text(rdf.child(item, "mwg-rs:Extensions"), "fewface:Name")
-            if mark and mark != rdf.text(item, "mwg-rs:Name"):
+            if _mark(item) not in {"", rdf.text(item, "mwg-rs:Name")}:
                 _unmark(item)
         written, listed = self.written, self._get(_LISTED)
         people = [name for name in self._get(_PEOPLE) if name in names or name not in listed]
@@ -240,6 +244,10 @@ def set_name(item: Element, name: str, *, automatic: bool, drawn: bool = False) 
             rdf.assign(extensions, "fewface:Drawn", "True")
 
 
+def _mark(item: Element) -> str:
+    return rdf.text(rdf.child(item, "mwg-rs:Extensions"), "fewface:Name")
+
+
 def _unmark(item: Element) -> None:
     extensions = rdf.child(item, "mwg-rs:Extensions")
     rdf.delete(extensions, "fewface:Name")
@@ -262,8 +270,7 @@ def _read_mwg(item: Element) -> Region | None:
     # A face at the edge may reach outside the picture, but not by the picture's whole size.
     if not all(-1 < value < 2 for value in area):
         raise DataError("a region's area is not in shares of the picture, from 0 to 1")
-    written = rdf.text(rdf.child(item, "mwg-rs:Extensions"), "fewface:Name")
-    return Region(area, name, bool(name) and name == written, item)
+    return Region(area, name, bool(name) and name == _mark(item), item)
 
 
 def _read_microsoft(item: Element) -> Region | None:
