@@ -5,11 +5,15 @@ from contextlib import closing
 
 import pytest
 
-from fewface.collection import view
+from fewface import Recognizer
+from fewface.collection import following, indexing, view
+from fewface.collection.erasing import erase_places
 from fewface.collection.guessing import name_faces
+from fewface.collection.index_file import IndexFile
 from fewface.core.errors import GalleryError
 from fewface.gallery import snapshot
-from tests.collection.album import found, group_of, members, photo_of, photos_of
+from fewface.gallery.database import UnwritableError
+from tests.collection.album import face_in, found, group_of, members, photo_of, photos_of
 
 
 def stored(photos, query, *values):
@@ -116,3 +120,50 @@ def test_a_link_to_the_gallery_leads_to_the_same_index(photos, cli, tmp_path):
     (tmp_path / "link.fewface").symlink_to(photos.recognizer.path)
     assert cli("forget", tmp_path / "link.fewface", "Cy").status == 0
     assert count_faces(photos) == 14
+
+
+def test_a_scan_says_what_it_passes_over_and_can_lift_a_forget(named, album, cli):
+    gallery = named.recognizer.path
+    named.recognizer.forget("Ann")
+    assert "forgotten people in 7 files" in cli("scan", gallery, album).err
+    outcome = cli("scan", gallery, album, "--unforget")
+    assert ("7 new faces" in outcome.out, "forgotten" in outcome.err) == (True, False)
+    assert {face.file.stem for face in group_of(named, 1).faces} == photos_of(1)
+    assert found(named.search("Bob")) == photos_of(2)
+
+
+def test_it_covers_every_face_that_was_given_the_name(named):
+    named.enroll("Ann", group_of(named, 5).id, faces=[face_in(named, "s7-1").id])
+    for photo in named.recognizer.photos("Ann"):
+        if not photo.source.startswith("s1"):
+            named.recognizer.remove(photo.id)
+    named.recognizer.forget("Ann")
+    assert count_faces(named) == len(photos_of(2))
+
+
+def test_it_covers_what_a_running_scan_finds_later(empty, album, monkeypatch):
+    monkeypatch.setattr(indexing, "COMMIT_SECONDS", 0)
+    empty.recognizer.enroll("Bob", *(album / f"s2-{number}.jpg" for number in (1, 2, 3)))
+
+    def forget(done, total):
+        if done == 2:
+            Recognizer(empty.recognizer.path).forget("Bob")
+
+    assert empty.scan(album, progress=forget).forgotten == 6
+    assert [len(group.faces) for group in empty.groups()] == [7, 4]
+    assert b"s2-1.jpg" not in empty.path.read_bytes()
+
+
+def test_on_a_nearly_full_disk_it_erases_what_it_can_and_finishes_later(named, cli, monkeypatch):
+    def erase_few(database, places):
+        if len(places) > 2:
+            raise UnwritableError("There is no room for the journal.")
+        erase_places(database, places)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(following, "erase_places", erase_few)
+        patch.setattr(IndexFile, "compact", lambda index: False)
+        outcome = cli("forget", named.recognizer.path, "Ann")
+    assert (outcome.status, named.path.name in outcome.err) == (1, True)
+    assert (named.recognizer.labels, count_faces(named)) == (["Bob"], 11)
+    assert [cli("forget", named.recognizer.path, "Ann").status for _ in range(2)] == [0, 1]

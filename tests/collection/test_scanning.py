@@ -5,6 +5,8 @@ import sqlite3
 import stat
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -13,12 +15,12 @@ import pytest
 from PIL import Image
 
 from fewface import Recognizer
-from fewface.collection import Collection, copy_photos, indexing, survey
+from fewface.collection import Collection, copy_photos, indexing, open_or_create, survey
 from fewface.collection.contents import Said
 from fewface.collection.guessing import name_faces
 from fewface.core.errors import DataError, GalleryError, NotEnrolledError
 from fewface.core.vectors import unit
-from tests.collection.album import found, group_of, members, photo_of, photos_of
+from tests.collection.album import face_in, found, group_of, members, photo_of, photos_of
 
 
 def test_a_scan_groups_those_who_recur(empty, album):
@@ -250,3 +252,59 @@ def test_a_weak_match_that_its_group_does_not_bear_out_gets_no_name(named):
     assert name_of_stranger(faces) == -1
     faces.vectors[stranger] = faces.vectors[ann]
     assert name_of_stranger(faces) >= 0
+
+
+def test_resized_and_recompressed_copies_count_as_their_photo(photos, album):
+    before = members(photos)
+    for stem in ("s7-1", "s5-1"):
+        with Image.open(album / f"{stem}.jpg") as photo:
+            photo.resize((165, 135)).save(album / f"{stem} for mail.jpg")
+            photo.save(album / f"{stem} again.jpg", quality=40)
+    assert photos.scan(album).faces == 4
+    assert members(photos) == before
+    photos.enroll("Di", faces=[face_in(photos, "s7-1 for mail").id])
+    assert [hit.faces[0].confirmed for hit in photos.search("Di")] == [True] * 3
+    assert len(photos.album("Di")) == 1
+
+
+@pytest.mark.parametrize("scanned", ["the disk", "its parent"])
+def test_a_disk_that_returns_elsewhere_is_indexed_once(empty, album, monkeypatch, scanned):
+    monkeypatch.setattr(survey, "_mount_depth", lambda f: len(f.parts) if "album" in f.name else 1)
+    empty.scan(album)
+    again = album.rename(album.with_name("album 1"))
+    report = empty.scan(again if scanned == "the disk" else again.parent)
+    assert (report.read, report.unavailable, empty.summary().files) == (0, [], 18)
+
+
+def test_a_folder_that_answers_to_two_spellings_is_indexed_once(photos, album):
+    # As on a disk that ignores case, the old spelling still leads to the files.
+    album.symlink_to(renamed := album.rename(album.with_name("Album")))
+    photos.scan(renamed)
+    assert {f.files for f in group_of(photos, 5).faces} == {(p,) for p in renamed.glob("s5-*")}
+
+
+def test_a_rescan_opens_no_file_that_has_not_changed(named, album, monkeypatch):
+    (album / "cut.jpg").write_bytes((album / "s1-1.jpg").read_bytes()[:700])
+    named.recognizer.forget("Ann")
+    problems = named.scan(album).problems
+    monkeypatch.setattr(survey, "digest_of", None)
+    assert named.scan(album).problems == problems != []
+
+
+def test_a_link_to_itself_is_no_folder(empty, tmp_path, cli):
+    (link := tmp_path / "loop").symlink_to("loop")
+    assert "no folder" in cli("scan", empty.recognizer.path, link).err
+    assert cli("scan", empty.recognizer.path, tmp_path).status == 0
+
+
+def test_two_first_scans_at_once(weights, album, tmp_path):
+    start = threading.Barrier(2)
+
+    def scan(_):
+        start.wait()
+        return Collection(open_or_create(tmp_path / "g.fewface", jobs=1)).scan(album)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sum(report.faces for report in pool.map(scan, range(2))) == 18
+    photos = Collection(Recognizer(tmp_path / "g.fewface"))
+    assert [len(group.faces) for group in photos.groups()] == [7, 6, 4]
