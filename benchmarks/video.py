@@ -107,8 +107,8 @@ def strangers(lfw, rate=0.05):
         Recognizer.train(write_list(Path(name, "list.csv"), enrolled), gallery, method="sface")
         recognizer = Recognizer(gallery, false_match_rate=rate)
         for photos in (photos[:20] for photos in people if len(photos) >= 8):
-            _encode(clip, (av.VideoFrame.from_image(Image.open(each)) for each in photos), rate=5)
-            found = recognizer.identify_all(frame.to_image() for frame in _frames(clip))
+            encode(clip, (av.VideoFrame.from_image(Image.open(each)) for each in photos), rate=5)
+            found = recognizer.identify_all(frame.to_image() for frame in frames_of(clip))
             named = [any(map(_is_named_subject, matches)) for matches in found]
             in_clip = any(map(_is_named_subject, Video(recognizer, clip)))
             counts.append((sum(named) / len(named), any(named), in_clip))
@@ -135,7 +135,7 @@ def _command(clip, name="g.fewface", **how):
     fewface, photos = [sys.executable, "-m", "fewface"], clip.with_name("photos")
     photos.mkdir(exist_ok=True)
     for path in CLIPS[:2]:
-        next(_frames(path)).to_image().save(photos / f"{path.stem}.png")
+        next(frames_of(path)).to_image().save(photos / f"{path.stem}.png")
     train = [*fewface, "train", photos, "-o", clip.with_name(name), "--method", "sface"]
     subprocess.run(train, capture_output=True, check=True, **how)
     return [*fewface, "video", clip.with_name(name), clip, "--format", "jsonl"]
@@ -153,11 +153,11 @@ def _seconds(command, face_seconds, **how):
 
 
 def _in_turn():
-    return (frame for path in CLIPS for frame in _frames(path))
+    return (frame for path in CLIPS for frame in frames_of(path))
 
 
 def _side_by_side():
-    clips = [cycle([frame.to_image() for frame in _frames(path)]) for path in CLIPS]
+    clips = [cycle([frame.to_image() for frame in frames_of(path)]) for path in CLIPS]
     for images in islice(zip(*clips, strict=True), HD_LOOP * RATE):
         canvas = Image.new("RGB", (1920, 1080))
         for place, image in enumerate(images):
@@ -171,7 +171,7 @@ def _looped(frames, seconds):
         sys.exit(f"The clips are not in {DATA / 'video'}.")
     with tempfile.TemporaryDirectory() as name:
         once, clip = Path(name, "once.mp4"), Path(name, "loop.mp4")
-        _encode(once, frames, RATE)
+        encode(once, frames, RATE)
         _repeat(once, clip, round(seconds * RATE))
         yield clip
 
@@ -181,12 +181,12 @@ def _count_frames(path):
         return file.streams.video[0].frames
 
 
-def _frames(path):
+def frames_of(path):
     with av.open(str(path)) as file:
         yield from file.decode(video=0)
 
 
-def _encode(path, frames, rate):
+def encode(path, frames, rate):
     with av.open(str(path), "w") as file:
         # Without frames that refer ahead, a loop can end at any packet.
         stream = file.add_stream("libx264", rate, {"preset": "veryfast", "crf": "20", "bf": "0"})

@@ -1,10 +1,11 @@
 """`identify --draw` and `--blur`."""
 
 import io
+import json
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, ImageFilter
 from skimage import data
 
 import fewface
@@ -93,3 +94,32 @@ def test_blur_refuses_to_name_everyone(cli, people, orl, tmp_path):
         "identify", people.path, orl / "s9/1.pgm", "--blur", tmp_path / "o", "--closed-set"
     )
     assert outcome.status == 2 and not (tmp_path / "o").exists()
+
+
+def test_only_hides_that_person_and_whoever_is_too_poor_to_tell(cli, people, orl, tmp_path):
+    party = Image.new("L", (600, 180), 60)
+    for place, (person, blur) in enumerate([(1, 0), (2, 0), (9, 0), (8, 5)]):
+        face = Image.open(orl / f"s{person}/5.pgm").filter(ImageFilter.GaussianBlur(blur))
+        party.paste(face, (20 + 145 * place, 30))
+    party.save(path := tmp_path / "party.png")
+    assert cli("identify", people.path, path, "--blur", tmp_path / "o", "--only", "S1").status == 0
+    changes = np.asarray(Image.open(tmp_path / "o/party.png"), int) != party
+    hidden = [changes[70:120, 45 + 145 * n : 85 + 145 * n].mean() > 0.5 for n in range(4)]
+    assert hidden == [True, False, False, True]
+
+
+def test_blur_asks_more_of_a_name_unless_told_otherwise(cli, people, orl, tmp_path):
+    def threshold(*options):
+        out = cli("identify", people.path, orl / "s9/1.pgm", "--format", "jsonl", *options).out
+        return json.loads(out)["threshold"]
+
+    blur = "--blur", tmp_path / "o"
+    assert threshold(*blur) > threshold() == threshold(*blur, "--false-match-rate", 0.01)
+    assert cli("identify", people.path, orl, *blur, "--draw", tmp_path / "o").status == 2
+
+
+@pytest.mark.parametrize("name", ["coffee", "clock"])
+def test_blur_leaves_things_alone(cli, people, tmp_path, name):
+    (photo := Image.fromarray(getattr(data, name)())).save(tmp_path / "a.png")
+    cli("identify", people.path, tmp_path / "a.png", "--blur", tmp_path / "o")
+    assert Image.open(tmp_path / "o/a.png").tobytes() == photo.tobytes()

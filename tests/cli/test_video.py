@@ -9,7 +9,7 @@ import pytest
 
 from fewface import Recognizer
 from tests.video.clips import RATE, broadcast, hold, read, write
-from tests.video.galleries import expressions, face, gallery, plain_gallery  # noqa: F401
+from tests.video.galleries import expressions, face, gallery, moods, plain_gallery  # noqa: F401
 
 # ruff: noqa: F811 (fixtures are imported by name)
 
@@ -68,6 +68,7 @@ def test_summary(cli, plain_gallery, face, tmp_path):
     command = ["video", plain_gallery, write(tmp_path / "a.mp4", frames, prepare=prepare)]
     first, second = records(cli(*command, "--summary", "--format", "jsonl").out)
     assert first == {
+        "file": str(command[2]),
         "label": "s1",
         "appearances": 2,
         "seconds": 1,
@@ -97,8 +98,53 @@ def test_expression(cli, gallery, expressions, face, tmp_path):
     assert row["label"] == "s1"
     assert row["expression"]["label"] in {"neutral", "smiling"}
     table = cli(*command, "--expression", expressions).out
-    cells = [line.split()[4] for line in table.splitlines()]
+    cells = [line.split()[4].rstrip("?") for line in table.splitlines()]
     assert cells == ["Expression", row["expression"]["label"]]
+
+
+def test_several_files_and_folders(cli, plain_gallery, face, tmp_path):
+    for name, who in ("a/deep/1.mp4", 1), ("a/2.webm", 2), ("a/2.mp4", 3), ("b/2.mp4", 4):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        write(tmp_path / name, [face(who, 1)] * who)
+    (tmp_path / "a/1.mov").write_bytes(b"No video")
+    face(1).save(tmp_path / "a/photo.png")
+    command = ["video", plain_gallery, tmp_path / "a", tmp_path / "b/2.mp4", "-o", tmp_path / "a/o"]
+    for _ in range(2):
+        status, out, err = cli(*command, "--format", "jsonl")
+        rows = [(os.path.relpath(row["file"], tmp_path), row["label"]) for row in records(out)]
+        assert rows == [
+            ("a/2.mp4", "s3"),
+            ("a/2.webm", "s2"),
+            ("a/deep/1.mp4", "s1"),
+            ("b/2.mp4", "s4"),
+        ]
+        assert status == 1 and "1.mov" in err and "1 picture" in err
+        copies = {path.name: len(read(path)) for path in (tmp_path / "a/o").rglob("*.mp4")}
+        assert copies == {"2.mp4": 3, "2-2.mp4": 2, "1.mp4": 1, "2-3.mp4": 4}
+
+
+def test_identify_points_to_video(cli, plain_gallery, face, clip):
+    face(1).save(clip.with_name("photo.png"))
+    for path, status in (clip, 1), (clip.parent, 0):
+        outcome = cli("identify", plain_gallery, path)
+        assert outcome.status == status and "`fewface video`" in outcome.err
+
+
+def test_a_timeline_needs_no_gallery(cli, gallery, moods, tmp_path):
+    neutral, smiling = moods
+    clip = write(tmp_path / "a.mp4", hold(neutral, 1) + hold(smiling, 1) + hold(neutral, 1))
+    for people, labels in ("builtin", ["neutral", "happy", "neutral"]), (gallery, [None] * 3):
+        rows = records(cli("video", people, clip, "--timeline", "--format", "jsonl").out)
+        assert [(row["start"], row["end"], row["track"]) for row in rows] == [
+            (n, n + 1, 1) for n in range(3)
+        ]
+        assert [row["expression"]["label"] for row in rows] == ["neutral", "happy", "neutral"]
+        assert [row["label"] for row in rows] == labels
+    rows = csv.DictReader(
+        cli("video", "builtin", clip, "--timeline", "--format", "csv").out.split()
+    )
+    assert [(r["expression"], r["expression_unsure"]) for r in rows][1] == ("happy", "False")
+    assert cli("video", "builtin", clip, "--closed-set").status == 2
 
 
 def test_nobody(cli, plain_gallery, face, tmp_path):
@@ -127,7 +173,16 @@ def test_a_truncated_file_gives_rows_and_status_1(cli, plain_gallery, clip, view
     ("arguments", "status", "words"),
     [
         (["missing.mp4"], 1, "No such file"),
-        (["."], 1, "Is a directory"),
+        (["clip.mkv", "--blur"], 2, "needs -o"),
+        (["clip.mkv", "--force"], 2, "needs -o"),
+        (["clip.mkv", "--only", "s1", "-o", "a.mp4"], 2, "add --blur"),
+        (["clip.mkv", "--blur", "--only", "Nobody", "-o", "a.mp4"], 2, "nobody called"),
+        (["clip.mkv", "--blur", "--only", "s1", "-o", "a.mp4"], 2, "misses people"),
+        (["clip.mkv", "--blur", "--closed-set", "-o", "a.mp4"], 2, "Every face"),
+        (["clip.mkv", "--closed-set", "--false-match-rate", "0.1"], 2, "leave out"),
+        (["clip.mkv", "--summary", "--expression", "builtin"], 2, "--timeline"),
+        (["clip.mkv", "clip.mkv", "-o", "a.mp4"], 2, "a folder"),
+        (["clip.mkv", "camera"], 2, "alone"),
         (["clip.mkv", "-o", "clip.mkv", "--force"], 2, "is an input"),
         (["clip.mkv", "--summary", "--events"], 2, "Choose one"),
         (["clip.mkv", "-o", "copy.gif"], 2, ".mp4"),

@@ -1,1 +1,1 @@
-from tests.video.galleries import expressions, face, gallery, people, plain_gallery  # noqa: F401
+from tests.video.galleries import expressions, face, gallery, moods, people, plain_gallery  # noqa: F401

@@ -47,3 +47,10 @@ def expressions(weights, shared_data, tmp_path_factory):
         csv.writer(file).writerows([("path", "label", "subject"), *rows])
     Recognizer.train(folder / "list.csv", folder / "moods.fewface", task="expression")
     return folder / "moods.fewface"
+
+
+@pytest.fixture(scope="session")
+def moods(weights, shared_data):
+    """One person, neutral and smiling."""
+    folders = (shared_data / "london" / label for label in ("neutral", "smiling"))
+    return [Image.open(min(folder.iterdir())).reduce(3) for folder in folders]

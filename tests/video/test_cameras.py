@@ -1,6 +1,7 @@
 """Other systems' cameras, with a clip in the place of the device."""
 
 import errno
+from fractions import Fraction
 from types import SimpleNamespace
 
 import av
@@ -46,10 +47,12 @@ class Camera:
 def plug_in(monkeypatch, face, tmp_path):
     """Gives a system's camera, and a list of the drivers and devices that are then opened."""
 
-    def plug(system):
+    def plug(system, rate="30"):
         camera, opened = Camera(av.open(str(write(tmp_path / "a.ts", [face(1, 1)] * 20)))), []
 
-        def open_device(device, format, **_):
+        def open_device(device, format, options, **_):
+            if abs(Fraction(options.get("framerate", rate)) - Fraction(rate)) >= 0.01:
+                raise av.error.OSError(errno.EIO, "Input/output error")
             opened.append((format, device))
             return camera
 
@@ -84,6 +87,12 @@ def test_a_camera_is_found_and_read_to_its_end(people, plug_in, system, given, d
     assert (row.label, row.end) == ("s1", pytest.approx(1, abs=0.11))
 
 
+@pytest.mark.parametrize("rate", ["25", "29.97"])
+def test_a_mac_camera_opens_at_the_one_rate_that_it_offers(people, plug_in, rate):
+    plug_in("darwin", rate)
+    assert [row.label for row in Video(people, "camera")] == ["s1"]
+
+
 def test_windows_lists_its_cameras_when_a_number_is_too_high(people, plug_in):
     plug_in("win32")
     with pytest.raises(PictureError, match=r"0 \(front\), 1 \(door\)"):
@@ -106,7 +115,7 @@ def test_a_missing_camera_is_explained(people, given):
         list(Video(people, given))
 
 
-@pytest.mark.parametrize("given", [None, 1.5, True, b"clip.mp4"])
+@pytest.mark.parametrize("given", [None, 1.5, True, b"clip.mp4", np.zeros((112, 92, 3), np.uint8)])
 def test_what_is_no_source_is_refused(people, given):
     with pytest.raises(UsageError, match="is no video"):
         Video(people, given)

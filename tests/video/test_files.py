@@ -5,6 +5,7 @@ import os
 import socket
 import threading
 import tracemalloc
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -14,8 +15,21 @@ from PIL import Image
 
 from fewface import Recognizer
 from fewface.core.errors import PictureError, UsageError
+from fewface.images.drawing import NAMED
 from fewface.video import Video
-from tests.video.clips import RATE, TONE, playlist, read, read_tone, restless, spans, write
+from fewface.video.decoding import Decoder
+from fewface.video.naming import Subject
+from tests.video.clips import (
+    RATE,
+    TONE,
+    has_colour,
+    playlist,
+    read,
+    read_tone,
+    restless,
+    spans,
+    write,
+)
 
 
 @pytest.fixture(scope="module")
@@ -278,3 +292,26 @@ def test_the_copy_of_another_video_is_kept(people, frames, tmp_path):
     list(recording := Video(people, frames[:4], copy))
     assert (len(read(copy)), len(read(recording.output))) == (2, 4)
     list(Video(people, first.rename(tmp_path / "moved.mp4"), copy))
+
+
+@pytest.mark.parametrize("sound", ["aac", "libopus"])
+@pytest.mark.parametrize(("trouble", "readings"), [(None, 1), ("late", 2), ("changed", 2)])
+def test_a_file_is_read_again_only_if_a_name_is_not_known_in_time(
+    people, face, tmp_path, monkeypatch, trouble, readings, sound
+):
+    clip = write(tmp_path / "a.mkv", [face(1, 1)] * RATE + [face(2, 1)] * 2 * RATE, sound=sound)
+    opened, inspect, appearance = [], Decoder._inspect, Subject.appearance
+    monkeypatch.setattr(Decoder, "_inspect", lambda *given: opened.append(inspect(*given)))
+    if trouble == "late":
+        monkeypatch.setattr(Subject, "is_settled", property(lambda each: each.number == 1))
+    elif trouble == "changed":
+
+        def unknown_at_first(subject):
+            row = appearance(subject)
+            return replace(row, label=None) if 1 < row.end < 2 and row.start else row
+
+        monkeypatch.setattr(Subject, "appearance", unknown_at_first)
+    assert spans(Video(people, clip, copy := tmp_path / "b.mp4")) == [("s1", 0, 1), ("s2", 1, 3)]
+    assert len(opened) == readings
+    assert [has_colour(image, NAMED) for _, image in read(copy)] == [True] * 3 * RATE
+    assert read_tone(copy) == pytest.approx((3, TONE), rel=0.02)

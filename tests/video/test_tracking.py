@@ -156,11 +156,8 @@ def test_without_weights_a_cut_still_ends_a_name(
     assert list(Video(Recognizer(path), clip))[-1].label is None
 
 
-def test_expressions_are_smoothed_and_can_stand_alone(gallery, expressions, shared_data, tmp_path):
-    neutral, smiling = (
-        Image.open(sorted((shared_data / "london" / label).iterdir())[0]).reduce(3)
-        for label in ("neutral", "smiling")
-    )
+def test_expressions_are_smoothed_and_can_stand_alone(gallery, expressions, moods, tmp_path):
+    neutral, smiling = moods
     frames = hold(neutral, 1) + hold(smiling, 0.1) + hold(neutral, 0.4) + hold(smiling, 2)
     clip = write(tmp_path / "clip.mp4", frames)
     both = Recognizer(gallery, expression=expressions)
@@ -173,11 +170,8 @@ def test_expressions_are_smoothed_and_can_stand_alone(gallery, expressions, shar
     assert all(has_colour(image, NAMED) for _, image in read(tmp_path / "copy.mp4"))
 
 
-def test_the_built_in_expressions_follow_the_face(gallery, shared_data):
-    neutral, smiling = (
-        Image.open(sorted((shared_data / "london" / label).iterdir())[0]).reduce(3)
-        for label in ("neutral", "smiling")
-    )
+def test_the_built_in_expressions_follow_the_face(gallery, moods):
+    neutral, smiling = moods
     video = Video(Recognizer(gallery, expression="builtin"), [neutral] * 5 + [smiling] * 5, fps=4)
     labels = [moment.matches[0].expression.label for moment in video.moments()]
     assert (labels[0], labels[-1]) == ("neutral", "happy")

@@ -4,20 +4,19 @@ import hashlib
 import io
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from fewface.cli.pictures import Input
-from fewface.core.faces import Box, Match
+from fewface.cli.pictures import Input, numbered, place_of
+from fewface.concealment import Concealment
+from fewface.core.faces import Match
 from fewface.core.files import replacing
 from fewface.core.text import natural_order
-from fewface.detection.detections import Detector
 from fewface.images.credits import kept_metadata
 from fewface.images.drawing import Annotator
 from fewface.images.hiding import hide
@@ -25,8 +24,6 @@ from fewface.images.reading import Picture, read_file
 
 # Small crops are enlarged to about this, to make room for a name.
 LEGIBLE_SIDE = 300
-# A doubtful detection that lies this far inside a named face is a part of that face.
-WITHIN = 0.7
 
 
 class Copy(NamedTuple):
@@ -45,7 +42,7 @@ class Copies(ABC):
     def __init__(self, folder: Path, inputs: Iterable[Input]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
-        self._taken = {_identity(file.path) for file in inputs}
+        self._taken = {place_of(file.path) for file in inputs}
 
     def make(self, file: Input, picture: Picture, matches: list[Match]) -> Copy:
         image, original = self.render(picture, matches), read_file(file.path)
@@ -66,12 +63,9 @@ class Copies(ABC):
 
     def write(self, copy: Copy) -> Path:
         """Write below the folder, at the copy's own name or the first free one like it."""
-        wanted = self.folder / copy.relative
-        for number in count(1):
-            path = wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}")
-            if _identity(path) not in self._taken and _may_take(path, copy.mark):
-                break
-        self._taken.add(_identity(path))
+        names = numbered(self.folder / copy.relative)
+        path = next(p for p in names if place_of(p) not in self._taken and _may_take(p, copy.mark))
+        self._taken.add(place_of(path))
         with replacing(path) as scratch:
             scratch.write_bytes(copy.content)
             if copy.modified is not None:
@@ -106,30 +100,19 @@ class Drawn(Copies):
 class Blurred(Copies):
     verb = "Blurred"
 
-    def __init__(self, folder: Path, inputs: Iterable[Input], detector: Detector) -> None:
+    def __init__(self, folder: Path, inputs: Iterable[Input], concealment: Concealment) -> None:
         super().__init__(folder, inputs)
-        self._detector = detector
+        self._concealment = concealment
 
     def render(self, picture: Picture, matches: list[Match]) -> Image.Image:
-        def boxes(chosen: Iterable[Match]) -> list[Box]:
-            return [Box(*(round(v / picture.scale) for v in match.box)) for match in chosen]
-
-        named = boxes(match for match in matches if match.label)
-        unknown = boxes(match for match in matches if not match.label)
-        doubtful = [found.box for found in self._detector.candidates(picture.image)]
-        return hide(
-            picture.image, unknown + [b for b in doubtful if not _is_among(b, named)], named
-        )
+        hidden = [match.box for match in matches if self._concealment.hides(match)]
+        spared = [match.box for match in matches if match.box not in hidden]
+        doubtful = self._concealment.doubtful(picture, hidden + spared)
+        return hide(picture.image, 1 / picture.scale, hidden, doubtful, spared)
 
 
 def key_lines(key: Mapping[str, str]) -> list[str]:
     return [f"{number}  {key[number]}" for number in sorted(key, key=natural_order)]
-
-
-def _is_among(box: Box, faces: Sequence[Box]) -> bool:
-    return any(
-        box.overlap(face) > 0.5 or box.shared_area(face) > WITHIN * box.area for face in faces
-    )
 
 
 def _suffix(path: Path) -> str:
@@ -137,11 +120,6 @@ def _suffix(path: Path) -> str:
     if lowered in {".jpg", ".jpeg", ".png"}:
         return path.suffix
     return ".jpg" if lowered in {".heic", ".heif", ".avif", ".webp"} else ".png"
-
-
-def _identity(path: Path) -> str:
-    # Many file systems ignore letter case.
-    return str(path.parent.resolve() / path.name).casefold()
 
 
 def _may_take(path: Path, mark: bytes) -> bool:

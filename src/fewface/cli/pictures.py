@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -10,6 +11,7 @@ from fewface.cli import printing
 from fewface.cli.rows import Column, Record, RowPrinter
 from fewface.core.errors import PictureError
 from fewface.core.parallel import ordered_map
+from fewface.core.text import counted
 
 if TYPE_CHECKING:
     from fewface.images.reading import Picture
@@ -25,25 +27,49 @@ class Input(NamedTuple):
     """Why it cannot be read, if the search for pictures already showed that."""
 
 
-def inputs_in(paths: Iterable[Path], outputs: Iterable[Path] = ()) -> list[Input]:
-    """The pictures at and below `paths`, less the copies that earlier runs left in `outputs`."""
+def inputs_in(
+    paths: Iterable[Path], outputs: Iterable[Path] = (), *, videos: bool = False
+) -> list[Input]:
+    """The pictures or `videos` at and below `paths`, less the copies left in `outputs`."""
     folders = [folder.resolve() for folder in outputs]
-    return [each for path in paths for each in _inputs_at(path, folders)]
+    return [each for path in paths for each in _inputs_at(path, folders, videos)]
 
 
-def _inputs_at(path: Path, outputs: list[Path]) -> list[Input]:
-    from fewface.datasets import Problem, pictures_in
+def _inputs_at(path: Path, outputs: list[Path], videos: bool) -> list[Input]:
+    from fewface.datasets.entries import IN_THE_CLOUD, VIDEO_SUFFIXES, Kind, is_placeholder
+    from fewface.datasets.folders import walk
 
     if not path.is_dir():
-        return [Input(path, Path(path.name))]
-    problems: list[Problem] = []
-    files = list(pictures_in(path, problems.append))
-    for output in outputs:
-        if path.resolve() in output.parents:
-            files = [file for file in files if output not in file.resolve().parents]
-    found = [Input(file, file.relative_to(path)) for file in files]
-    found += [Input(Path(problem.name), Path(), problem.reason) for problem in problems]
-    return found or [Input(path, Path(), f"{path} holds no pictures; give another folder.")]
+        is_video = not videos and path.suffix.lower() in {*VIDEO_SUFFIXES, ".ts"}
+        problem = f"{path} is a video; use `fewface video`." if is_video else None
+        return [Input(path, Path(path.name), problem)]
+    wanted, other = (Kind.VIDEO, Kind.PICTURE) if videos else (Kind.PICTURE, Kind.VIDEO)
+    inside = {output for output in outputs if path.resolve() in output.parents}
+    entries = [e for e in walk(path) if not inside or inside.isdisjoint(e.path.resolve().parents)]
+    if count := sum(entry.kind is other for entry in entries):
+        files, command = counted(count, other.name.lower()), "identify" if videos else "video"
+        printing.notice(f"Passed over {files} in {path}; `fewface {command}` reads those.")
+    found, problems = [], []
+    for entry in (entry for entry in entries if entry.kind is not other):
+        if entry.kind is Kind.VIDEO and (not entry.status or is_placeholder(entry.status)):
+            entry = entry._replace(fault=IN_THE_CLOUD)
+        if entry.fault:
+            problems.append(Input(entry.path, Path(), entry.problem().reason))
+        elif entry.kind is wanted:
+            found.append(Input(entry.path, entry.path.relative_to(path)))
+    nothing = f"{path} holds no {wanted.name.lower()}s; give another folder."
+    return found + problems or [Input(path, Path(), nothing)]
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """The path, and then others like it, for when it is taken."""
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+
+
+def place_of(path: Path) -> str:
+    # Many file systems ignore letter case.
+    return str(path.parent.resolve() / path.name).casefold()
 
 
 def file_column(inputs: Sequence[Input]) -> Column:

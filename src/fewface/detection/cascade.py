@@ -51,10 +51,10 @@ class Cascade(Detector):
         found = _check(picture, row, detections.roll(row))
         return next(iter(_with_landmarks(picture, found)), None)
 
-    def candidates(self, image: Picture | Image.Image) -> list[Detection]:
+    def candidates(self, image: Picture | Image.Image, any_turn: bool = True) -> list[Detection]:
         picture = as_picture(image)
         small, back = _for_scanning(picture)
-        views = [detections.turned(small, degrees) for degrees in (0, *TURNS)]
+        views = [detections.turned(small, degrees) for degrees in (0, *TURNS * any_turn)]
         rows = [moved(_find(view, SMALLEST_FACE), upright) for view, upright in views]
         return detections.as_faces(moved(merged(np.concatenate(rows)), back), picture.image_size)
 

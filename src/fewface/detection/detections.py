@@ -39,8 +39,8 @@ class Detector(Protocol):
     def follow(self, image: Picture | Image.Image, face: Detection) -> Detection | None:
         """The face near where `face` was in an earlier frame, at about the same angle."""
 
-    def candidates(self, image: Picture | Image.Image) -> list[Detection]:
-        """Everything that might be a face, at any turn: for hiding faces, not for naming them."""
+    def candidates(self, image: Picture | Image.Image, any_turn: bool = True) -> list[Detection]:
+        """What might be a face, for hiding faces. One that fails a closer look has the score 0."""
 
 
 def roll(row: np.ndarray) -> float:

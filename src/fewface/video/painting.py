@@ -50,7 +50,7 @@ class Style(Protocol):
     reach: float
     """How many seconds before and after a frame it looks."""
 
-    def doubtful(self, picture: Picture) -> list[Box]: ...
+    def doubtful(self, picture: Picture, faces: Sequence[Box]) -> list[Box]: ...
 
     def verdict(self, match: Match | None) -> Hashable:
         """All that it needs to know of a track. One that is not confirmed has no match."""
@@ -69,7 +69,7 @@ class Boxes:
     def __init__(self, has_people: bool) -> None:
         self.annotator, self._has_people = Annotator([]), has_people
 
-    def doubtful(self, picture: Picture) -> list[Box]:
+    def doubtful(self, picture: Picture, faces: Sequence[Box]) -> list[Box]:
         return []
 
     def verdict(self, match: Match | None) -> tuple[str | None] | None:
@@ -101,8 +101,9 @@ class Painter:
     def __init__(self, style: Style, writer: Writer, log: IO[str] | None) -> None:
         self._style, self._writer, self._log = style, writer, log
         self._verdicts: dict[int, Hashable] = {}
-        self._held: deque[tuple[Frame, YuvPicture, Note]] = deque()
-        self._past: deque[Note] = deque()
+        self._held: deque[tuple[Frame, YuvPicture]] = deque()
+        # The notes of the frames that have been painted of late, and of those that have not.
+        self._past, self._coming = deque[Note](), deque[Note]()
         self.is_behind = False
         """Whether a second reading is needed."""
         if log and style.reach:
@@ -113,50 +114,58 @@ class Painter:
         if step.frame is None:
             return
         marks = [_mark(subject) for subject in step.open if subject.track.visible]
-        note = Note(step.frame.time, step.is_cut, marks, self._style.doubtful(step.frame.picture))
+        doubtful = self._style.doubtful(step.frame.picture, [mark.box for mark in marks])
+        note = Note(step.frame.time, step.is_cut, marks, doubtful)
         if self._log:
             print(json.dumps(note), file=self._log)
         if not self.is_behind:
-            self._hold(step.frame, note)
+            self._held.append((step.frame, self._writer.as_yuv(step.frame.picture)))
+            self._coming.append(note)
+            self.flush(note.time - self._style.reach)
 
     def catch_up(self, decoder: Decoder) -> Iterator[float]:
         """Paint what the first reading has not, and give the time of each frame."""
         assert self._log
         self._log.seek(0)
         self._writer.listen_to(decoder)
-        lines = zip(self._log, decoder.frames(threading.Event()), strict=False)
-        for line, frame in islice(lines, self._writer.count, None):
-            self._hold(frame, Note.from_json(line))
+        notes = islice(map(Note.from_json, self._log), self._writer.count, None)
+        for frame in islice(decoder.frames(threading.Event()), self._writer.count, None):
+            # Notes are read ahead, so that no frame need wait.
+            while not self._coming or self._coming[-1].time <= frame.time + self._style.reach:
+                if (note := next(notes, None)) is None:
+                    break
+                self._coming.append(note)
+            if not self._coming:
+                return
+            self._paint(frame, self._writer.as_yuv(frame.picture))
             yield frame.time
-        self.flush()
 
     def flush(self, until: float = math.inf) -> None:
-        while self._held and (note := self._held[0][2]).time <= until:
-            if any(mark.track not in self._verdicts for mark in note.marks):
-                pixels = len(self._held) * math.prod(self._held[0][1].size)
-                if until - note.time > WAIT or pixels > MOST_PIXELS:
-                    self._fall_behind()
-                return
-            while self._past and self._past[0].time < note.time - self._style.reach:
-                self._past.popleft()
-            near = [*self._past, *(each for *_, each in self._held)]
-            frame, picture, _ = self._held.popleft()
-            self._past.append(note)
-            planes = self._style.paint(picture, note, near, self._verdicts)
-            self._writer.write(frame, picture, planes)
+        """Paint the frames that are held, up to a time."""
+        while self._held and (note := self._coming[0]).time <= until:
+            if all(mark.track in self._verdicts for mark in note.marks):
+                self._paint(*self._held.popleft())
+                continue
+            pixels = len(self._held) * math.prod(self._held[0][1].size)
+            if until - note.time > WAIT or pixels > MOST_PIXELS:
+                self._fall_behind()
+            return
 
-    def _hold(self, frame: Frame, note: Note) -> None:
-        self._held.append((frame, self._writer.as_yuv(frame.picture), note))
-        self.flush(note.time - self._style.reach)
+    def _paint(self, frame: Frame, picture: YuvPicture) -> None:
+        while self._past and self._past[0].time < frame.time - self._style.reach:
+            self._past.popleft()
+        self._past.append(note := self._coming.popleft())
+        planes = self._style.paint(picture, note, [*self._past, *self._coming], self._verdicts)
+        self._writer.write(frame, picture, planes)
 
     def _fall_behind(self) -> None:
         self.is_behind = True
         self._held.clear()
+        self._coming.clear()
         self._writer.listen_to(None)
 
     def _judge_so_far(self, step: Step[Subject]) -> None:
-        notes = [*self._past, *(note for *_, note in self._held)]
-        known = {mark.track for note in notes for mark in note.marks}
+        known = {mark.track for note in (*self._past, *self._coming) for mark in note.marks}
         self._verdicts = {track: self._verdicts[track] for track in known}
         for subject in step.open:
             match = subject.so_far() if subject.is_confirmed else None

@@ -11,20 +11,22 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
 
+from fewface.concealment import BLUR_RATE, Concealment
 from fewface.core.errors import FewfaceError, UsageError
 from fewface.core.parallel import Progress, count_jobs
 from fewface.expressions import BUILTIN, BuiltinExpressions, ExpressionReader, GalleryExpressions
 from fewface.matching import Matcher
-from fewface.matching.threshold import DEFAULT_RATE
+from fewface.matching.threshold import DEFAULT_RATE, check_rate
 from fewface.pipeline import FacePipeline
 from fewface.pipeline.planning import default_recipe
 from fewface.recognizer import Recognizer
+from fewface.video.blurring import THOROUGH, Blur
 from fewface.video.decoding import Decoder
 from fewface.video.frames import Frame, GivenFrames, read_given, until
 from fewface.video.likeness import Likeness
 from fewface.video.motion import Pace
 from fewface.video.naming import Namer, Subject
-from fewface.video.painting import Boxes, Painter
+from fewface.video.painting import Boxes, Painter, Style
 from fewface.video.results import Appearance, Event, Moment, TrackedMatch
 from fewface.video.source import Source
 from fewface.video.tracking import Step, Tracker, sight, threads
@@ -52,6 +54,12 @@ class Video:
     output : path, optional
         Where to write the video with boxes and names. A file's copy is in place once the iteration
         has run to its end. Any other source is recorded as it comes.
+    blur : bool
+        Whether `output` hides every face that is not surely named, and shows no boxes or names.
+    only : list of str
+        With `blur`, hide just these people, and whoever may be one of them.
+    false_match_rate : float, optional
+        By default the recognizer's, but with `blur` at most 0.001.
     force : bool
         Whether `output` may replace a file that is no earlier copy of the same source.
     fps : float, optional
@@ -73,6 +81,9 @@ class Video:
         source: int | str | os.PathLike[str] | GivenFrames,
         output: str | os.PathLike[str] | None = None,
         *,
+        blur: bool = False,
+        only: Iterable[str] = (),
+        false_match_rate: float | None = None,
         force: bool = False,
         fps: float | None = None,
         jobs: int | None = None,
@@ -87,14 +98,28 @@ class Video:
         self._source, self._fps = _as_source(source, fps), fps or 30
         file = self._source.path if isinstance(self._source, Source) else None
         self.is_file = file is not None
-        self._style = Boxes(self._has_people)
-        self.key = self._style.annotator.key
+        self.name = self._source.name if isinstance(self._source, Source) else "the frames"
+        """The source, without any password."""
+        self._rate = people.false_match_rate if people else DEFAULT_RATE
+        if false_match_rate is not None:
+            check_rate(false_match_rate)
+            self._rate = false_match_rate
+        elif blur:
+            self._rate = min(self._rate, BLUR_RATE)
+        boxes, self._blur = Boxes(self._has_people), None
+        if blur and people and output is not None:
+            concealment = Concealment(people.gallery.snapshot(), people.closed_set, only)
+            self._blur = Blur(concealment, self.is_file)
+        elif blur or only:
+            raise UsageError("Hiding faces needs a gallery of people, an output, and blur=True.")
+        self._style: Style = self._blur or boxes
+        self.key = boxes.annotator.key
         """The name behind each number that was drawn in place of one that the font lacks."""
         inputs = [people and people.path, self._expressions and self._expressions.path]
         galleries = [path for path in inputs if path]
-        self._output = (
-            None if output is None else Output(Path(output), file, galleries, force, "Annotated")
-        )
+        self._output, verb = None, "Blurred" if blur else "Annotated"
+        if output is not None:
+            self._output = Output(Path(output), file, galleries, force, verb)
         self._progress = progress or (lambda done, total: None)
         self._stopped = threading.Event()
 
@@ -236,7 +261,6 @@ class Video:
     ) -> Generator[Step[Subject], None, None]:
         """People are enrolled and forgotten while a camera runs, which starts all tracks anew."""
         people, numbers = self._people, count(1)
-        rate = people.false_match_rate if people else DEFAULT_RATE
 
         def revision(_: Frame) -> str | None:
             return people.gallery.snapshot().revision if people and live else None
@@ -246,9 +270,11 @@ class Video:
                 pipeline, matcher = self._gallery()
                 likeness = Likeness(pipeline, only_finds=matcher is None)
                 closed_set = bool(people and people.closed_set)
-                namer = Namer(likeness, matcher, rate, closed_set, reader, numbers)
+                namer = Namer(likeness, matcher, self._rate, closed_set, reader, numbers)
                 pace = Pace() if pipeline.detector.is_quick else Pace(scan=0.5)
                 ahead = 0 if live or self._jobs == 1 else AHEAD
+                if self._blur:
+                    pace, ahead = THOROUGH, min(ahead, self._jobs)
                 faces = sight(run, pipeline, likeness, pace, start, ahead)
                 for step in Tracker(likeness, namer.margin).run(faces):
                     yield namer.name(step, start)

@@ -25,8 +25,8 @@ KEEP_SCORE = 0.6
 HINT_SCORE, MAX_HINTS = 0.2, 4
 # In a large photo, trying more and fainter hints is cheaper than a finer scan at each turn.
 FAINT_HINT_SCORE, MAX_FAINT_HINTS = 0.1, 8
-# `candidates` takes what scores this in any scan.
-CANDIDATE_SCORE = 0.4
+# `candidates` takes what scores the first in any scan, or the second and then the third in a check.
+CANDIDATE_SCORE, FAINT_CANDIDATE_SCORE, CHECKED_CANDIDATE_SCORE = 0.4, 0.3, 0.45
 
 
 class YuNet(Detector):
@@ -49,14 +49,17 @@ class YuNet(Detector):
         row = refining.straighten(picture, row, roll(row))
         return detections.as_face(row, picture.image_size) if row[SCORE] >= KEEP_SCORE else None
 
-    def candidates(self, image: Picture | Image.Image) -> list[Detection]:
-        picture = as_picture(image)
-        rows = np.concatenate(
-            [_scan_turned(picture, turn, CANDIDATE_SCORE, everywhere=True) for turn in range(4)]
-        )
-        faces = _find_at_any_turn(picture)
-        rows = np.concatenate([faces, detections.apart(merged(rows, tolerance=0.1), faces)])
-        return detections.as_faces(rows, picture.image_size)
+    def candidates(self, image: Picture | Image.Image, any_turn: bool = True) -> list[Detection]:
+        picture, turns = as_picture(image), range(4 if any_turn else 1)
+        cells = [
+            _scan_turned(picture, t, FAINT_CANDIDATE_SCORE, everywhere=any_turn) for t in turns
+        ]
+        kept = []
+        for row in merged(np.concatenate(cells), tolerance=0.1):
+            checked = refining.refine(picture, row.copy(), any_turn=True)[SCORE]
+            if checked >= CHECKED_CANDIDATE_SCORE or row[SCORE] >= CANDIDATE_SCORE:
+                kept.append([checked * (checked >= CHECKED_CANDIDATE_SCORE), *row[1:]])
+        return detections.as_faces(np.array(kept), picture.image_size)
 
 
 def _find_at_any_turn(picture: Picture) -> np.ndarray:

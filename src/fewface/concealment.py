@@ -1,0 +1,66 @@
+"""Which faces a blurred copy hides, in photos and in videos. When in doubt, it hides."""
+
+from collections.abc import Iterable, Sequence
+
+from fewface.core.errors import UsageError
+from fewface.core.faces import LOOK_ALIKE, STRANGER, Box, Match
+from fewface.core.text import label_key
+from fewface.gallery import Snapshot
+from fewface.images.picture import Picture
+
+# The false-match rate of a blurred copy, in which a stranger who gets a name stays visible.
+BLUR_RATE = 0.001
+# A face may be someone whom it resembles more than this share of a gallery's strangers do.
+RESEMBLANCE_RATE = 0.5
+# A doubtful detection that lies this far inside a face is a part of that face.
+WITHIN = 0.7
+# Hands, cloth and leaves fail the detector's closer look, and the encoder sees next to nothing in
+# them: less than this share of a quality that is poor. A true face seldom fails both.
+FACELESS = 0.45
+
+
+class Concealment:
+    """Hides everyone who is not named; or with `only`, everyone who may be one of those people."""
+
+    def __init__(self, snapshot: Snapshot, closed_set: bool, only: Iterable[str] = ()) -> None:
+        threshold = snapshot.matcher.threshold(RESEMBLANCE_RATE)
+        if threshold is None or closed_set:
+            raise UsageError("Every face would be named; --blur needs people, and no --closed-set.")
+        self._pipeline, self._resemblance = snapshot.pipeline, threshold.prior
+        labels = {label_key(label): label for label in snapshot.matcher.faces.labels}
+        self._only = set()
+        for name in [only] if isinstance(only, str) else only:
+            if label_key(name) not in labels:
+                raise UsageError(f"The gallery has nobody called {name}; `fewface info` lists all.")
+            self._only.add(labels[label_key(name)])
+        if self._only and not snapshot.pipeline.encoder.is_learned:
+            raise UsageError(
+                f"{snapshot.recipe.method} misses people too often to hide only some of them; "
+                "train with the method sface, or hide everyone who is not enrolled."
+            )
+
+    def hides(self, match: Match) -> bool:
+        if not self._only:
+            return match.label is None
+        if match.label is None and match.reason not in {STRANGER, LOOK_ALIKE}:
+            return True
+        # A named face is in doubt only if it would earn the other name too, as a twin's does.
+        bar = match.threshold if match.label and match.threshold else self._resemblance
+        alike = {label for label, score in match.candidates if score >= bar}
+        return not self._only.isdisjoint({match.label, *alike})
+
+    def doubtful(self, picture: Picture, faces: Sequence[Box], any_turn: bool = True) -> list[Box]:
+        """What might be a face, beside `faces`. All boxes are in the original's pixels."""
+        pipeline, boxes = self._pipeline, []
+        least = FACELESS * pipeline.encoder.poor_quality
+        for found in pipeline.detector.candidates(picture, any_turn=any_turn):
+            box = found.box.scaled(picture.scale)
+            if any(_is_part(box, face) for face in faces):
+                continue
+            if found.score or not least or pipeline.face_at(picture, found).quality >= least:
+                boxes.append(box)
+        return boxes
+
+
+def _is_part(box: Box, face: Box) -> bool:
+    return box.overlap(face) > 0.4 or box.shared_area(face) > WITHIN * box.area
