@@ -26,7 +26,9 @@ def person_of(file):
 
 
 def link_library(folder, cfp, lfw, first):
-    known = {name.replace(" ", "_") for name in (cfp / "Data/list_name.txt").read_text().split("\n")}
+    known = {
+        name.replace(" ", "_") for name in (cfp / "Data/list_name.txt").read_text().split("\n")
+    }
     others = [
         each
         for each in sorted(lfw.iterdir())
@@ -76,7 +78,9 @@ def main():
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        (kept := (options.keep or Path(scratch)) / str(options.first)).mkdir(parents=True, exist_ok=True)
+        (kept := (options.keep or Path(scratch)) / str(options.first)).mkdir(
+            parents=True, exist_ok=True
+        )
         if not (library := kept / "library").exists():
             link_library(library, options.cfp, options.lfw, options.first)
         Collection(open_or_create(kept / "g.fewface")).scan(library, regroup=True)

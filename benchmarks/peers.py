@@ -1,10 +1,12 @@
 """The peers, run as their own documentation runs them, but in a process for each core.
 
 python benchmarks/peers.py opencv PROCESSES FOLDER THRESHOLD YUNET.onnx SFACE.onnx
+python benchmarks/peers.py opencv-video PROCESSES CLIP THRESHOLD YUNET.onnx SFACE.onnx
 python benchmarks/peers.py dlib PROCESSES FOLDER
+python benchmarks/peers.py eigenfaces LIST.csv
 
-Each finds and embeds the faces in a folder, and prints their number. OpenCV runs SFace in floats,
-where fewface runs it in 8 bits.
+The first three find and embed faces, and print their number. OpenCV runs SFace in floats, where
+fewface runs it in 8 bits. The last prints how many of each person's later photos it recognised.
 """
 
 import sys
@@ -69,8 +71,28 @@ def opencv_arguments():
 def _opencv_faces(arguments, file):
     import cv2
 
+    if file.suffix != ".heic":
+        return _opencv_faces_in(arguments, cv2.imread(str(file)))
+    import pillow_heif
+
+    return _opencv_faces_in(arguments, np.asarray(pillow_heif.open_heif(file, bgr_mode=True)))
+
+
+def _opencv_frames(arguments, clip, processes, share):
+    """One process's share of the frames."""
+    import cv2
+
+    capture = cv2.VideoCapture(str(clip))
+    count = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)) // processes
+    capture.set(cv2.CAP_PROP_POS_FRAMES, share * count)
+    return sum(_opencv_faces_in(arguments, capture.read()[1]) for _ in range(count))
+
+
+def _opencv_faces_in(arguments, image):
+    import cv2
+
     detector, recognizer = _opencv_models(*arguments)
-    image = small = cv2.imread(str(file))
+    small = image
     if (factor := max(image.shape) / OPENCV_SIDE) > 1:
         small = cv2.resize(image, None, fx=1 / factor, fy=1 / factor)
     detector.setInputSize(small.shape[1::-1])
@@ -112,9 +134,28 @@ def _dlib_models():
     )
 
 
+def _eigenfaces(listed):
+    from PIL import Image
+    from sklearn.decomposition import PCA
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.pipeline import make_pipeline
+
+    files, labels = np.loadtxt(listed, str, delimiter=",", skiprows=1).T
+    pixels = np.array([np.ravel(Image.open(file)) for file in files], float)
+    learnt = np.arange(len(files)) % 10 < 5
+    model = make_pipeline(PCA(0.9), KNeighborsClassifier(3)).fit(pixels[learnt], labels[learnt])
+    return (model.predict(pixels[~learnt]) == labels[~learnt]).sum()
+
+
+def _faces(peer, processes, source, *arguments):
+    with ProcessPoolExecutor(processes := int(processes)) as pool:
+        if peer == "opencv-video":
+            work = partial(_opencv_frames, arguments, source, processes)
+            return sum(pool.map(work, range(processes)))
+        work = {"opencv": partial(_opencv_faces, arguments), "dlib": _dlib_faces}[peer]
+        files = sorted(Path(source).iterdir())
+        return sum(pool.map(work, files, chunksize=1 + len(files) // 100))
+
+
 if __name__ == "__main__":
-    peer, processes, folder, *arguments = sys.argv[1:]
-    work = {"opencv": partial(_opencv_faces, tuple(arguments)), "dlib": _dlib_faces}[peer]
-    with ProcessPoolExecutor(int(processes)) as pool:
-        files = sorted(Path(folder).iterdir())
-        print(sum(pool.map(work, files, chunksize=1 + len(files) // 100)))
+    print(_eigenfaces(sys.argv[2]) if sys.argv[1] == "eigenfaces" else _faces(*sys.argv[1:]))

@@ -1,195 +1,208 @@
-"""Speed beside the peers, in one run: python benchmarks/speed.py LFW [SECTION...]
+"""Time every feature through every interface, at two sizes, beside a peer or a floor.
 
-Run it on an idle machine, with the packages of benchmarks/requirements.txt. Without dlib or
-OpenCV's face module, their rows are left out.
+python benchmarks/speed.py LFW [--rows NAME...] [--rival OTHER/bin/fewface]
+
+Run it on an idle machine, with the packages of benchmarks/requirements.txt. It takes about nine
+minutes on two cores. `--rival` also times another release's commands.
 """
 
+import argparse
 import csv
 import logging
+import os
+import secrets
+import shlex
+import statistics
+import subprocess
 import sys
 import tempfile
-from functools import partial
-from importlib.util import find_spec
-from itertools import count
+from contextlib import chdir, contextmanager
+from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-import peers
-from harness import (
-    CORES,
-    fewface,
-    identify,
-    linked,
-    orl_files,
-    print_machine,
-    print_table,
-    python,
-    seconds,
-    write_list,
-)
-from PIL import Image
+import httpx
+from harness import CORES, print_machine, print_table, seconds
+from workloads import FEATURES, LARGER, Inputs, dlib, opencv
 
-HERE, ROUNDS = Path(__file__).parent, 3
-
-
-def small_gallery(scratch, lfw):
-    portraits = sorted(lfw.glob("*/*_0001.jpg"))[:100]
-    fewface(
-        "train", write_list(scratch / "list.csv", portraits), "-o", scratch / "g", may_skip=True
-    )
-    return scratch / "g"
-
-
-def against_opencv(work, gallery, folder):
-    """The two run in turns, so that a busy spell of the machine falls on both."""
-    peer = HERE / "peers.py", "opencv", CORES, folder, *peers.opencv_arguments()
-    runs = [(identify(gallery, folder), python(*peer)) for _ in range(ROUNDS)]
-    ours, theirs = np.median([[run.seconds for run in pair] for pair in runs], axis=0)
-    rows, their_faces = csv.DictReader(runs[0][0].output.splitlines()), int(runs[0][1].output)
-    faces = sum(row["status"] != "no_face" for row in rows)
-    other = f"OpenCV in floats, {CORES} processes ({their_faces:,} faces)"
-    return f"`identify`, {work} ({faces:,} faces)", other, ours, theirs
-
-
-def lfw_photos(scratch, lfw):
-    folder = linked(scratch / "1000", sorted(lfw.rglob("*.jpg"))[::13][:1000])
-    work, _, ours, _ = row = against_opencv("1,000 LFW photos", small_gallery(scratch, lfw), folder)
-    yield row
-    if find_spec("dlib") and find_spec("face_recognition_models"):
-        theirs = python(HERE / "peers.py", "dlib", CORES, folder).seconds
-        yield work, f"dlib, {CORES} processes", ours, theirs
-
-
-def phone_photos(scratch, lfw):
-    python(HERE / "phone_photos.py", lfw, scratch / "made")
-    folder = linked(scratch / "photos", sorted((scratch / "made").iterdir()), times=4)
-    work = f"{len(list(folder.iterdir()))} JPEGs of 12 megapixels"
-    yield against_opencv(work, small_gallery(scratch, lfw), folder)
-
-
-def cold_start(scratch, lfw):
-    gallery, photo = small_gallery(scratch, lfw), min(lfw.rglob("*.jpg"))
-    ours = seconds(lambda: fewface("identify", gallery, photo), 11)
-    bare = seconds(lambda: python("-c", "import onnxruntime, numpy, PIL.Image"), 11)
-    yield "`identify`, one photo, cold", "Importing onnxruntime, NumPy and Pillow", ours, bare
-
-
-def made_up_gallery(path, size, photo):
-    """`size` people with random vectors, each with a real crop of the usual size."""
-    from fewface.gallery.enrolment import Sample
-    from fewface.gallery.file import GalleryFile
-    from fewface.gallery.training import write
-    from fewface.images.reading import read_picture
-    from fewface.pipeline.bulk import for_storing
-    from fewface.pipeline.face_pipeline import FacePipeline
-    from fewface.pipeline.planning import default_recipe
-
-    pipeline, picture = FacePipeline(default_recipe()), read_picture(photo)
-    face = for_storing(pipeline, picture, pipeline.faces(picture)[0])
-    vectors = np.random.default_rng(0).normal(size=(size, 1, face.views.shape[1]))
-    vectors = (vectors / np.linalg.norm(vectors, axis=2, keepdims=True)).repeat(2, axis=1)
-    samples = [Sample(f"p{n}", "made up", face._replace(views=v)) for n, v in enumerate(vectors)]
-    write(GalleryFile(path), pipeline.recipe, samples, jobs=CORES)
-    return path
-
-
-def large_gallery(scratch, lfw):
-    from fewface import Recognizer
-
-    photos, opening, naming, enrolling = sorted(lfw.glob("*/*_0001.jpg")), {}, {}, {}
-    for size in (100, 10_000, 100_000):
-        path, new = made_up_gallery(scratch / f"{size}.fewface", size, photos[0]), count(1)
-        opening[size] = seconds(partial(fewface, "identify", path, photos[0]), 5)
-        people = Recognizer(path)
-        naming[size] = seconds(partial(people.identify, photos[0]), 101)
-        enrolling[size] = seconds(
-            lambda p=people, n=new: p.enroll(f"new {(at := next(n))}", photos[at]), 3
-        )
-    work = "`identify`, one photo, with opening a gallery of 100,000"
-    yield work, "100 enrolled", opening[100_000], opening[100]
-    yield "One more photo, 100,000 enrolled", "100 enrolled", naming[100_000], naming[100]
-    yield "`enroll`, 100,000 enrolled", "10,000 enrolled", enrolling[100_000], enrolling[10_000]
-
-
-def eigenfaces(*_):
-    import cv2
-    from sklearn.pipeline import make_pipeline
-
-    from fewface.learn import Eigenfaces, VotingNeighbors
-
-    if not hasattr(cv2, "face"):
-        return
-    train, test = (np.array([Image.open(f) for f in orl_files(range(n, n + 5))]) for n in (1, 6))
-    labels = np.arange(200) // 5
-    components = Eigenfaces().fit_transform(train.reshape(200, -1)).shape[1]
-
-    def ours():
-        model = make_pipeline(Eigenfaces(), VotingNeighbors())
-        return model.fit(train.reshape(200, -1), labels).predict(test.reshape(200, -1))
-
-    def theirs():
-        model = cv2.face.EigenFaceRecognizer.create(components)
-        model.train(list(train), labels)
-        return [model.predict(face) for face in test]
-
-    work = f"Eigenfaces with {components} components, train and test on ORL"
-    yield work, "OpenCV's `EigenFaceRecognizer`", seconds(ours, 9), seconds(theirs, 9)
-
-
-def clips(*_):
-    import video
-
-    return video.measure()
-
-
-def search(scratch, _):
-    import tuning
-
-    return tuning.measure(scratch)
-
-
-def cores(_, lfw):
-    import tuning
-
-    return tuning.measure_cores(sorted(lfw.rglob("*.jpg")))
-
-
-SECTIONS = {
-    section.__name__: section
-    for section in (
-        lfw_photos,
-        phone_photos,
-        cold_start,
-        large_gallery,
-        eigenfaces,
-        clips,
-        search,
-        cores,
-    )
+OURS = [sys.executable, "-m", "fewface"]
+# The rows that are timed several times, in turns with their rivals: a name, and what is read.
+RACES = {
+    "lfw": ("1,000 LFW photos", lambda inputs: inputs.all_over_lfw(1000)),
+    "jpeg": ("72 JPEGs of 12 megapixels", lambda inputs: inputs.phone_photos("jpg", 72)),
+    "heic": (
+        "24 tiled HEIC photos of 12 megapixels",
+        lambda inputs: inputs.phone_photos("heic", 24),
+    ),
 }
+# It takes a minute, so it runs only when it is asked for.
+EXTRA = "dlib"
+
+
+def run(program, command, may_skip=False):
+    """The output of a command. It must succeed, unless it `may_skip` some input."""
+    ran = subprocess.run([*program, *shlex.split(command)], capture_output=True, text=True)
+    if ran.returncode > may_skip or "Error: " in ran.stderr or "Traceback" in ran.stderr:
+        raise RuntimeError(f"`{command}` failed:\n{ran.stderr[-2000:]}")
+    return ran.stdout
+
+
+def identify(program, gallery, folder):
+    """How many faces it found. Every picture must get an answer."""
+    output = run(program, f"identify {gallery} {folder} --format csv")
+    rows = list(csv.DictReader(output.splitlines()))
+    if len({row["file"] for row in rows}) != len(list(folder.iterdir())):
+        raise RuntimeError(f"`identify` gave no row for some pictures in {folder}.")
+    return sum(row["status"] != "no_face" for row in rows)
+
+
+def race(name, inputs, rival, runs, with_dlib):
+    """They run in turns, so that a busy spell of the machine falls on all of them."""
+    work, make = RACES[name]
+    folder, runners = make(inputs), {}
+    for label, program in {"fewface": OURS, "The rival": rival}.items():
+        if program:
+            run(program, f"train {inputs.portraits(100)} -o '{label}' --force", may_skip=True)
+            runners[label] = partial(identify, program, f"'{label}'", folder)
+    runners.update([opencv(folder)])
+    times, faces = {label: [] for label in runners}, {}
+    for _ in range(runs):
+        for label, runner in runners.items():
+            times[label].append(seconds(lambda k=label, r=runner: faces.update({k: r()})))
+    if with_dlib and name == "lfw":
+        label, runner = dlib(folder)
+        times[label] = [seconds(lambda: faces.update({label: runner()}))] * runs
+    ours = times.pop("fewface")
+    for label, theirs in times.items():
+        ratios = [b / a for a, b in zip(ours, theirs, strict=True)]
+        yield (
+            f"`identify`, {work} ({faces['fewface']:,} faces)",
+            f"{label} ({faces[label]:,} faces)",
+            *(spread(each, "{:.1f}", " s") for each in (ours, theirs)),
+            spread(ratios, "{:.2f}", "×"),
+        )
+
+
+def spread(values, form, unit):
+    low, middle, high = (form.format(f(values)) for f in (min, statistics.median, max))
+    return f"{middle}{unit} ({low}–{high})"
+
+
+@contextmanager
+def server():
+    """A function that gives a client of a server for the gallery `g`, started at its first call."""
+    started = []
+
+    def client():
+        if not started:
+            token = secrets.token_urlsafe()
+            started.append(
+                process := subprocess.Popen(
+                    [*OURS, "serve", "g", "--port", "0"],
+                    env=os.environ | {"FEWFACE_TOKEN": token},
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    text=True,
+                )
+            )
+            started.append(
+                httpx.Client(
+                    base_url=process.stdout.readline().strip().split("#")[0] + "api/",
+                    headers={"Authorization": f"Bearer {token}"},
+                    event_hooks={"response": [httpx.Response.raise_for_status]},
+                    timeout=300,
+                    trust_env=False,
+                )
+            )
+            started[1].get("people")
+        return started[1]
+
+    try:
+        yield client
+    finally:
+        if started:
+            started[0].terminate()
+            started[0].wait()
+
+
+def through(interface, steps, rival):
+    """The seconds of each step, or None where the interface lacks it. Each has a folder to itself."""
+    timed = cache(seconds)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), server() as client:
+        for step in steps():
+            if interface == "http" and step.http:
+                yield step, seconds(partial(step.http, client()))
+            elif interface == "python" and step.python:
+                yield step, seconds(step.python)
+            elif interface == "against":
+                yield step, timed(step.against[1])
+            elif interface in {"command", "rival"}:
+                try:
+                    program = rival if interface == "rival" else OURS
+                    yield step, seconds(partial(run, program, step.command, step.may_skip))
+                except RuntimeError:
+                    if interface == "command":
+                        raise
+                    yield step, None
+            else:
+                yield step, None
+
+
+def feature(name, inputs, rival):
+    make, smallest = FEATURES[name]
+    rows = {}
+    for size in (smallest, LARGER * smallest):
+        steps, interfaces = partial(make, inputs, size), ["command", "python", "http", "against"]
+        columns = [
+            list(through(each, steps, rival)) for each in interfaces + ["rival"] * bool(rival)
+        ]
+        for number, cells in enumerate(zip(*columns, strict=True)):
+            step, (command, python, http, against, *theirs) = cells[0][0], [t for _, t in cells]
+            rows[number, size] = [
+                step.work,
+                *map(shown, (command, python, http)),
+                f"{step.against[0]}: {shown(against)}",
+                ratio(command, against),
+                *(ratio(command, each) for each in theirs),
+            ]
+    return [rows[key] for key in sorted(rows)]
 
 
 def shown(time):
-    return f"{time:.1f} s" if time >= 1 else f"{1000 * time:.0f} ms"
+    return "" if time is None else f"{time:.1f} s" if time >= 1 else f"{1000 * time:.0f} ms"
 
 
-def measure(lfw, names):
-    for name in names:
-        with tempfile.TemporaryDirectory() as scratch:
-            rows = list(SECTIONS[name](Path(scratch), lfw))
-        for work, peer, ours, theirs in rows:
-            ratio = (
-                f"{theirs / ours:.2f}× as fast"
-                if ours < theirs
-                else f"{ours / theirs:.2f}× the time"
-            )
-            yield work, peer, shown(ours), shown(theirs), ratio
+def ratio(ours, theirs):
+    if theirs is None:
+        return ""
+    return f"{theirs / ours:.1f}× as fast" if ours < theirs else f"{ours / theirs:.1f}× the time"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("lfw", type=Path, help="LFW's folder, with a subfolder per person")
+    names = [*RACES, *FEATURES]
+    parser.add_argument("--rows", nargs="+", choices=[*names, EXTRA], default=names)
+    parser.add_argument("--rival", type=Path, help="another release's `fewface` program")
+    parser.add_argument("--runs", type=int, default=5, help="for " + ", ".join(RACES))
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the inputs for later runs")
+    options = parser.parse_args()
+    rival, lfw = options.rival and [options.rival.absolute()], options.lfw.resolve()
+    kept = options.keep and options.keep.resolve()
+    logging.getLogger("fewface").setLevel(logging.ERROR)
+    print_machine()
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        inputs = Inputs(lfw, kept or Path(scratch, "inputs"))
+        if chosen := [name for name in RACES if name in options.rows]:
+            print(f"Whole commands on {CORES} cores: medians of {options.runs}, and ranges.\n")
+            races = (race(n, inputs, rival, options.runs, EXTRA in options.rows) for n in chosen)
+            header = ["Work", "Against", "fewface", "Other", "As fast"]
+            print_table(header, (row for rows in races for row in rows))
+        if chosen := [name for name in FEATURES if name in options.rows]:
+            print("One run each. A command starts cold; Python and the server are running.\n")
+            header = ["Work", "Command", "Python", "HTTP", "Against", "The command is"]
+            rows = (row for name in chosen for row in feature(name, inputs, rival))
+            print_table(header + ["Against the rival"] * bool(rival), rows)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or set(sys.argv[2:]) - set(SECTIONS):
-        sys.exit(f"{__doc__}\nThe sections are: {', '.join(SECTIONS)}.")
-    logging.getLogger("fewface").setLevel(logging.ERROR)
-    print_machine()
-    rows = measure(Path(sys.argv[1]), sys.argv[2:] or SECTIONS)
-    print_table(["Work", "Against", "fewface", "Other", "Ratio"], rows)
+    main()
