@@ -125,7 +125,7 @@ def server():
 
 
 def through(interface, steps, rival):
-    """The seconds of each step, or None where the interface lacks it. Each has a folder to itself."""
+    """Each step with its seconds, or with None where the interface lacks it."""
     timed = cache(seconds)
     with tempfile.TemporaryDirectory() as folder, chdir(folder), server() as client:
         for step in steps():
@@ -150,7 +150,7 @@ def through(interface, steps, rival):
 def feature(name, inputs, rival):
     make, smallest = FEATURES[name]
     rows = {}
-    for size in (smallest, LARGER * smallest):
+    for size in sorted({smallest, LARGER * smallest}):
         steps, interfaces = partial(make, inputs, size), ["command", "python", "http", "against"]
         columns = [
             list(through(each, steps, rival)) for each in interfaces + ["rival"] * bool(rival)

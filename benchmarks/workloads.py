@@ -1,6 +1,6 @@
 """What speed.py times: each feature's steps, their inputs, and their peers or floors.
 
-A feature yields its steps in order, in an empty folder, once for each interface. Its gallery is `g`.
+A feature yields its steps in an empty folder, once for each interface. Its gallery is `g`.
 """
 
 import shutil
