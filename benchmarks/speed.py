@@ -24,6 +24,8 @@ import httpx
 from harness import CORES, print_machine, print_table, seconds
 from workloads import FEATURES, LARGER, Inputs, dlib, opencv
 
+from fewface import FewfaceError
+
 OURS = [sys.executable, "-m", "fewface"]
 # The rows that are timed several times, in turns with their rivals: a name, and what is read.
 RACES = {
@@ -177,6 +179,16 @@ def ratio(ours, theirs):
     return f"{theirs / ours:.1f}× as fast" if ours < theirs else f"{ours / theirs:.1f}× the time"
 
 
+def rows_of(names, measure, failed):
+    """One that fails is reported, and does not cost the others their run."""
+    for name in names:
+        try:
+            yield from measure(name)
+        except (RuntimeError, httpx.HTTPError, FewfaceError) as error:
+            print(f"{name}: {error}", file=sys.stderr)
+            failed.append(name)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("lfw", type=Path, help="LFW's folder, with a subfolder per person")
@@ -190,18 +202,20 @@ def main():
     kept = options.keep and options.keep.resolve()
     logging.getLogger("fewface").setLevel(logging.ERROR)
     print_machine()
+    failed = []
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         inputs = Inputs(lfw, kept or Path(scratch, "inputs"))
         if chosen := [name for name in RACES if name in options.rows]:
             print(f"Whole commands on {CORES} cores: medians of {options.runs}, and ranges.\n")
-            races = (race(n, inputs, rival, options.runs, EXTRA in options.rows) for n in chosen)
+            how = {"rival": rival, "runs": options.runs, "with_dlib": EXTRA in options.rows}
             header = ["Work", "Against", "fewface", "Other", "As fast"]
-            print_table(header, (row for rows in races for row in rows))
+            print_table(header, rows_of(chosen, partial(race, inputs=inputs, **how), failed))
         if chosen := [name for name in FEATURES if name in options.rows]:
             print("One run each. A command starts cold; Python and the server are running.\n")
             header = ["Work", "Command", "Python", "HTTP", "Against", "The command is"]
-            rows = (row for name in chosen for row in feature(name, inputs, rival))
+            rows = rows_of(chosen, partial(feature, inputs=inputs, rival=rival), failed)
             print_table(header + ["Against the rival"] * bool(rival), rows)
+    sys.exit(bool(failed))
 
 
 if __name__ == "__main__":
