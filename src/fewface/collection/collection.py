@@ -286,13 +286,16 @@ class Collection:
         """Take a group's name back, and return how many faces had it. Nothing is erased."""
         return statements.unname(self._gallery, self._index, self._part(groups=[group]), group)
 
-    def take_out(self, face: int, *more: int, name: str | None = None) -> int:
+    def take_out(self, face: int, *more: int, name: str | None = None, asked: bool = True) -> int:
         """Say that faces are not the person `name`. Returns of how many that was said.
 
         By default it is the person that each is named as, or asked about as, or grouped with.
+        Without `asked`, an unnamed face leaves its group even if `suggest` asks about it.
         """
         faces = [face, *more]
-        return statements.take_out(self._gallery, self._index, self._part(faces), faces, name)
+        return statements.take_out(
+            self._gallery, self._index, self._part(faces), faces, name, asked
+        )
 
     def put_back(self, face: int, *more: int, name: str | None = None) -> None:
         """Undo the last `take_out` of each face, or the one that took it out of `name`."""

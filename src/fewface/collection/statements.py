@@ -68,14 +68,21 @@ def give_name(
 
 
 def take_out(
-    gallery: Gallery, index: IndexFile, view: View, faces: Sequence[int], name: str | None
+    gallery: Gallery,
+    index: IndexFile,
+    view: View,
+    faces: Sequence[int],
+    name: str | None,
+    asked: bool,
 ) -> int:
     names, denials = view.names, []
     denied = None if name is None else view.class_of(name)
     for row in np.unique(view.faces.leads[view.rows_of(faces)]).tolist():
         person, group = denied, int(view.said.groups[row])
-        if person is None:
-            person = names.classes[row] if names.classes[row] >= 0 else open_question(view, row)
+        if person is None and names.classes[row] >= 0:
+            person = names.classes[row]
+        elif person is None and asked:
+            person = open_question(view, row)
         # A stranger who was given a wrong name is still in the right group.
         if person is not None and names.owners.get(group) != person:
             group = 0
