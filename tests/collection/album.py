@@ -38,9 +38,13 @@ def group_of(photos, person):
     return group
 
 
-def face_in(photos, stem, label=None):
+def every_face(photos):
     view = photos._view()
-    faces = view.faces_at(np.arange(len(view.faces.ids)))
+    return view.faces_at(np.arange(len(view.faces.ids)))
+
+
+def face_in(photos, stem, label=None):
+    faces = every_face(photos)
     [face] = [f for f in faces if stem in {p.stem for p in f.files} and label in {None, f.label}]
     return face
 
@@ -51,7 +55,8 @@ def turn(file):
         exif = photo.getexif()
     exif[0x112] = {1: 6, 6: 3, 3: 8, 8: 1}[exif.get(0x112, 1)]
     data, block = file.read_bytes(), exif.tobytes()
-    rest = data[4 + int.from_bytes(data[4:6]) :]
+    # What comes before the first quantisation table is metadata.
+    rest = data[data.index(b"\xff\xdb") :]
     file.write_bytes(b"\xff\xd8\xff\xe1" + (len(block) + 2).to_bytes(2) + block + rest)
 
 
