@@ -37,14 +37,14 @@ def made_up(count, encoder, seed=0):
     qualities = random.normal(0.76, 0.11, count).clip(0.3, 0.95).astype(np.float32)
     # Vectors are drawn so that they are evenly spread once they are made comparable.
     samples = unit(random.standard_normal((20 * encoder.length, encoder.length), np.float32))
-    back = np.linalg.lstsq(np.c_[encoder.comparable(samples), np.ones(len(samples))], samples)[0]
+    back = np.linalg.lstsq(encoder.comparable(samples), samples, rcond=0.05)[0]
     vectors = np.empty((count, encoder.length), np.float16)
     ideals = random.integers(-127, 128, vectors.shape, np.int8)
     for part in np.array_split(np.arange(count), count // 10_000):
         share = qualities[part, None]
         noise = unit(random.standard_normal(vectors[part].shape, np.float32))
         rows = share * unit(ideals[people[part]].astype(np.float32)) + np.sqrt(1 - share**2) * noise
-        vectors[part] = unit(rows @ back[:-1])
+        vectors[part] = unit(rows @ back)
     return people, qualities, vectors
 
 
