@@ -15,7 +15,7 @@ from fewface.video.painting import Note
 from fewface.video.yuv import YuvPicture
 
 # Every frame is searched as a photo would be.
-THOROUGH = Pace(0, 0, 0)
+THOROUGH = Pace(scan=0, fine_scan=0, full_scan=0, drift=0)
 # Seconds for which a place stays hidden before and after a face is seen there. It is less in a
 # recording, which is held back for that long, and for a track that may be no face at all.
 REACH, SHORT_REACH, DOUBTFUL_REACH = 1.5, 0.5, 0.11

@@ -10,6 +10,7 @@ from PIL import Image
 
 from fewface.core.faces import Box, Detection
 from fewface.core.vectors import unit
+from fewface.detection.yunet.scanning import LARGE_SIDE
 from fewface.images.alignment import TEMPLATE, Transform
 from fewface.images.filters import blur
 from fewface.images.reading import Picture
@@ -23,16 +24,19 @@ PATCH_SIDE = 40
 _PATCH_LANDMARKS = (TEMPLATE - (56, 64)) / 3 + PATCH_SIDE / 2
 # Patches of two people, posed and lit alike, correlate up to 0.80; consecutive frames about 0.96.
 ALIKE, STEADY, UNMOVED = 0.80, 0.85, 0.94
+# Talking or turning a little brings a patch down to this, from the one that was embedded.
+DRIFTED = 0.6
 # A glance is a grid of a face's raw pixels. While it correlates this well with the last one, the
 # face goes without a patch for up to this many seconds.
-GLANCE_SIDE, GLANCE_FIT, GLANCE_SECONDS = 24, 0.95, 0.09
+GLANCE_SIDE, GLANCE_FIT, GLANCE_SECONDS = 24, 0.95, 0.19
 # How far a patch is sought, in its own pixels, and how well it must correlate there.
 MATCH_REACH, MATCH_FIT = 8, 0.6
 # In a frame this long, a region of this many pixels is usually scanned at half its size. That is
 # sure of faces only from about 45 px, but someone so far away mostly moves only a small region.
 LARGE_FRAME, LARGE_REGION = 1280, 400 * 400
-# When regions cover this share of a frame, one scan of all of it is cheaper.
-MOST_OF_FRAME = 0.7
+# When regions cover this share of a frame, one scan of all of it is cheaper. The second is for a
+# large frame at its full size, which the detector searches only where it sees traces of faces.
+MOST_OF_FRAME, MOST_OF_LARGE_FRAME = 0.7, 0.4
 # By how much a scan must beat the score of a quick detector's followed face to replace it.
 CLEARLY_BETTER = 0.03
 # How far a face may jump from one frame to the next, in its own sizes.
@@ -104,11 +108,17 @@ class Follower:
             found = self._detector.scan(part, 2 if may_halve and region.area > LARGE_REGION else 1)
             return [_shifted(face, np.array([x, y])) for face in found]
 
-        if sum(region.area for region in plan.regions) < MOST_OF_FRAME * frame.area:
+        most = (
+            MOST_OF_LARGE_FRAME if max(image.size) > LARGE_SIDE and not may_halve else MOST_OF_FRAME
+        )
+        if sum(region.area for region in plan.regions) < most * frame.area:
             found = [(face, region) for region in plan.regions for face in scan(region)]
             if not any(_is_clipped(face.box, region, image.size) for face, region in found):
                 return [face for face, _ in found]
         return scan(frame)
+
+    def is_following(self, face: Detection) -> bool:
+        return _face_at((link.seen for link in self._links), face) is not None
 
     def step(self, frame: Frame, detections: list[Detection], is_cut: bool) -> list[Link]:
         """Take in a frame, with any faces that a scan found. Return each of its faces once."""
@@ -166,17 +176,12 @@ class Follower:
         if last and time > last.time and correlation >= ALIKE:
             shift = (seen.detection.landmarks - last.seen.detection.landmarks).mean(axis=0)
             velocity = shift / (time - last.time)
-        if (
-            last
-            and not is_cut
-            and time - last.embedded_at < self._pace.embedding
-            and correlation >= STEADY
-            and seen.patch @ last.embedded.patch >= ALIKE
-            and 1 / OTHER_AREA
-            < seen.detection.box.area / last.embedded.detection.box.area
-            < OTHER_AREA
-        ):
-            return Link(seen, last.seen, time, glance, velocity, last.embedded, last.embedded_at)
+        if last and not is_cut and correlation >= STEADY:
+            age, first = time - last.embedded_at, last.embedded
+            growth = seen.detection.box.area / first.detection.box.area
+            is_same = seen.patch @ first.patch >= (DRIFTED if age < self._pace.drift else ALIKE)
+            if is_same and age < self._pace.embedding and 1 / OTHER_AREA < growth < OTHER_AREA:
+                return Link(seen, last.seen, time, glance, velocity, first, last.embedded_at)
         return Link(seen, None, time, glance, velocity, seen, time)
 
 

@@ -32,6 +32,8 @@ class Pace(NamedTuple):
     """It needs no motion."""
     embedding: float = 1
     """Of a face that looks unchanged."""
+    drift: float = 0.5
+    """Between embeddings of a face that changes, but only gradually."""
 
 
 class ScanPlan(NamedTuple):
@@ -41,15 +43,20 @@ class ScanPlan(NamedTuple):
     is_full: bool = False
     """Whether to scan the whole frame as a photo would be, for turned faces too."""
     is_cut: bool = False
+    is_due: bool = False
+    """Whether it covers all that has moved, and not only a sudden change."""
+    may_wait: bool = False
+    """Whether it is needless if the next one that is due finds nobody new."""
 
 
 class ScanPlanner:
     """Scans what has moved at its `pace`, and a sudden change at once."""
 
-    def __init__(self, pace: Pace) -> None:
-        self._pace = pace
+    def __init__(self, pace: Pace, can_wait: bool) -> None:
+        self._pace, self._can_wait = pace, can_wait
         self._previous = self._scanned = self._motion = np.empty((0, 0), np.float32)
         self._scanned_at = self._fine_at = self._full_at = -math.inf
+        self._has_waited = False
 
     def plan(self, frame: Frame) -> ScanPlan:
         cells, size = _cells(frame.picture), frame.picture.image_size
@@ -69,19 +76,22 @@ class ScanPlanner:
             self._full_at = frame.time
         if is_fine:
             self._fine_at = frame.time
-        if is_fine or is_due:
-            self._scanned_at = frame.time
+        is_sudden = bool(sudden.sum() >= SUDDEN_CELLS)
+        may_wait = is_due and self._can_wait and not (is_fine or is_sudden or self._has_waited)
+        if is_due := is_due or is_fine:
+            self._scanned_at, self._has_waited = frame.time, may_wait
         if is_full or is_cut:
             self._scanned = cells.copy()
-            return ScanPlan([Box(0, 0, *size)], is_fine, is_full, is_cut)
+            return ScanPlan([Box(0, 0, *size)], is_fine, is_full, is_cut, is_due)
         regions = []
-        if is_due or sudden.sum() >= SUDDEN_CELLS:
+        if is_due or is_sudden:
             moved = np.abs(cells - self._scanned) > MOVED
             for area in _areas(_spread(moved, MARGIN_CELLS)):
                 if is_due or sudden[area].any():
-                    self._scanned[area] = cells[area]
                     regions.append(_in_pixels(area, np.divide(size, cells.shape[::-1])))
-        return ScanPlan(regions, is_fine)
+                    if not may_wait:
+                        self._scanned[area] = cells[area]
+        return ScanPlan(regions, is_fine, is_due=is_due, may_wait=may_wait and bool(regions))
 
 
 def _cells(picture: Picture) -> np.ndarray:

@@ -19,8 +19,9 @@ from fewface.video.decoding import Decoder
 from fewface.video.frames import Frame
 from fewface.video.likeness import Likeness
 from fewface.video.motion import Pace
+from fewface.video.sighting import sight, threads
 from fewface.video.source import Source
-from fewface.video.tracking import Step, Track, Tracker, sight, threads
+from fewface.video.tracking import Step, Track, Tracker
 
 # Looks are at least this many seconds apart, and under two.
 LOOK_INTERVAL = 0.9

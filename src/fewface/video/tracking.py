@@ -1,21 +1,17 @@
 """Carries tracks from frame to frame. Position suggests who a face is; an embedding settles it."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from fewface.core.faces import Box, Face
-from fewface.core.parallel import blas_threads
-from fewface.pipeline.face_pipeline import FacePipeline, box_in_original
-from fewface.video.following import ALIKE, JUMP, Follower, Link, Map, Observation, shared_part
+from fewface.pipeline.face_pipeline import box_in_original
+from fewface.video.following import ALIKE, JUMP, Observation, shared_part
 from fewface.video.frames import Frame
 from fewface.video.likeness import Likeness, Probe
-from fewface.video.motion import Pace, ScanPlanner
+from fewface.video.sighting import Sighted
 
 T = TypeVar("T")
 
@@ -113,15 +109,6 @@ class Step(NamedTuple, Generic[T]):
     ended: list[T]
 
 
-class Sighted(NamedTuple):
-    """A frame's faces, with a probe of each one that is in doubt."""
-
-    frame: Frame
-    is_cut: bool
-    links: list[Link]
-    probes: Iterable[Probe]
-
-
 class Tracker:
     """`margin` is positive for a face that belongs to a track, given whether it has jumped."""
 
@@ -202,52 +189,6 @@ class Tracker:
         ended = [track for track in self._tracks if track in tracks]
         self._tracks = [track for track in self._tracks if track not in ended]
         return ended
-
-
-@contextmanager
-def threads(jobs: int) -> Iterator[Map]:
-    """A `map` that starts its work at once, on `jobs` threads, and returns without waiting."""
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        with blas_threads(1):
-            yield pool.map if jobs > 1 else map
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def sight(
-    frames: Iterable[Frame],
-    pipeline: FacePipeline,
-    likeness: Likeness,
-    pace: Pace,
-    start: Map,
-    ahead: int,
-) -> Iterator[Sighted]:
-    """Scan, follow and embed. Each stage runs some frames `ahead`, to keep the threads busy."""
-    planner, follower = ScanPlanner(pace), Follower(pipeline, pace, start)
-
-    def scan(frame: Frame) -> tuple[Frame, bool, Iterable[Any]]:
-        plan = planner.plan(frame)
-        plans = [plan] if plan.regions else []
-        return frame, plan.is_cut, start(partial(follower.scan, frame.picture), plans)
-
-    def follow(frame: Frame, is_cut: bool, scans: Iterable[Any]) -> Sighted:
-        links = follower.step(frame, next(iter(scans), []), is_cut)
-        doubtful = [link.seen.detection for link in links if not link.before]
-        return Sighted(
-            frame, is_cut, links, start(partial(likeness.probe, frame.picture), doubtful)
-        )
-
-    return _delayed((follow(*each) for each in _delayed(map(scan, frames), ahead)), ahead)
-
-
-def _delayed(items: Iterable[T], count: int) -> Iterator[T]:
-    held: deque[T] = deque()
-    for item in items:
-        held.append(item)
-        if len(held) > count:
-            yield held.popleft()
-    yield from held
 
 
 def _touch(track: Track, box: Box) -> bool:

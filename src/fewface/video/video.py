@@ -28,8 +28,9 @@ from fewface.video.motion import Pace
 from fewface.video.naming import Namer, Subject
 from fewface.video.painting import Boxes, Painter, Style
 from fewface.video.results import Appearance, Event, Moment, TrackedMatch
+from fewface.video.sighting import sight, threads
 from fewface.video.source import Source
-from fewface.video.tracking import Step, Tracker, sight, threads
+from fewface.video.tracking import Step, Tracker
 from fewface.video.writing import RECORDED_SIDE, Output, writing
 
 # Frames by which a file's scans run ahead, and then its embeddings.
@@ -275,7 +276,7 @@ class Video:
                 ahead = 0 if live or self._jobs == 1 else AHEAD
                 if self._blur:
                     pace, ahead = THOROUGH, min(ahead, self._jobs)
-                faces = sight(run, pipeline, likeness, pace, start, ahead)
+                faces = sight(run, pipeline, likeness, pace, start, ahead, can_wait=not live)
                 for step in Tracker(likeness, namer.margin).run(faces):
                     yield namer.name(step, start)
 
