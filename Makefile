@@ -18,6 +18,7 @@ lint: .venv/installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+	npx --yes @biomejs/biome@2.6.12 check --error-on-warnings
 
 .venv/installed: EXTRAS = [test,lint]
 

@@ -32,3 +32,12 @@ def test_a_caption_covers_nobodys_eyes_or_mouth(size, boxes):
 def test_a_caption_is_below_its_face_where_there_is_room():
     drawn = drawn_on((300, 200), Box(100, 50, 40, 50))
     assert drawn[102].any() and not drawn[:50].any()
+
+
+def test_an_unsure_expression_is_drawn_with_a_question_mark():
+    def drawn(label, unsure):
+        expression = Match(label, 0.4, None, Box(10, 10, 40, 50), (), unsure=unsure)
+        match = Match("Ann", 1, 0, expression.box, (), expression)
+        return Annotator([]).draw(Image.new("RGB", (200, 200)), [match])
+
+    assert drawn("happy", True) == drawn("happy?", False) != drawn("happy", False)

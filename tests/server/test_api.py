@@ -138,6 +138,24 @@ def test_a_change_answers_with_the_name_as_it_is_stored(server):
     assert renamed.json() == moved.json() == {"label": "Ada"}
 
 
+def test_a_typed_name_means_the_person_who_would_get_its_photo(server):
+    for number, name in enumerate(["Akın", "Akin", "Weiß", "Müller", "Пётр"], 1):
+        server.people.rename(f"s{number}", name)
+    for text, known, found in [
+        ("akın", "Akın", ["Akin", "Akın"]),
+        (" AKIN\u200b", "Akin", ["Akin", "Akın"]),
+        ("weiss", "Weiß", ["Weiß"]),
+        ("mueller", None, ["Müller"]),
+        ("петр", None, ["Пётр"]),
+        ("A" * 300, None, []),
+    ]:
+        answer = server.client.post("/api/names", data={"text": text}).json()
+        assert (answer["known"], sorted(answer["found"])) == (known, found)
+        if known:
+            moved = server.client.post("/api/move", data={"photo": 36, "name": text})
+            assert moved.json() == {"label": known}
+
+
 def test_a_photo_under_the_wrong_name_is_doubted(server, orl):
     assert server.client.get("/api/doubts").json() == {"doubts": []}
     answer = server.enroll("s1", orl / "s2/4.pgm").json()

@@ -3,9 +3,13 @@
 import io
 import json
 
+import pytest
 from PIL import Image
 
 from fewface.collection import Collection
+from fewface.collection.index_file import IndexFile
+from fewface.matching.threshold import LEAST_RATE
+from fewface.server.guard import signed
 
 
 def groups_of(server):
@@ -43,6 +47,65 @@ def test_a_group_is_named_only_as_it_was_seen(serve, scanned):
     assert server.listed() == {}
     assert server.client.post(route, data=fields).json()["added"]
     assert len(server.client.post("/api/search", data={"name": "lisa"}).json()["faces"]) == 8
+
+
+def test_a_face_leaves_its_group_even_while_it_is_asked_about(serve, empty, unsorted, tmp_path):
+    server = serve(empty, false_match_rate=LEAST_RATE)
+    server.people.enroll("Lisa", unsorted / "15cm.jpg")
+    photos = Collection(server.people)
+    for name in ("lisa1.jpg", "lisa2.jpg", "lisa3.jpg"):
+        with Image.open(unsorted / name) as photo:
+            photo.resize((48, 48 * photo.height // photo.width)).resize(photo.size).save(
+                tmp_path / name
+            )
+    photos.scan(tmp_path)
+    [question] = server.client.post("/api/suggestions", data={"name": "lisa"}).json()["questions"]
+    assert (question["label"], question["size"]) == ("Lisa", 3)
+    server.client.post(f"/api/faces/{question['face']['id']}/take-out")
+    assert [group["size"] for group in groups_of(server)] == [2]
+
+
+def test_the_ids_of_another_index_are_refused(serve, scanned, unsorted):
+    server = serve(scanned)
+    old = {"index": server.client.get("/api/gallery").json()["scanned"]["identity"]}
+    assert server.client.get("/api/faces/1", params=old).status_code == 200
+    (photos := Collection(server.people)).path.unlink()
+    photos.scan(unsorted / "lisa1.jpg")
+    assert server.client.get("/api/faces/1", params=old).status_code == 412
+    fields = {"name": "Ada", "face": 1}
+    assert server.client.post("/api/confirm", params=old, data=fields).status_code == 412
+    assert server.listed() == {}
+
+
+def test_a_video_link_opens_that_video_and_nothing_else(weights, shared_data, serve, empty):
+    pytest.importorskip("av")
+    server, clip = serve(empty), shared_data / "video/yes.mkv"
+    Collection(server.people).scan(clip)
+    link = server.client.get("/api/faces/1/video-link").json()["address"]
+    del server.client.headers["Authorization"]
+    part = server.client.get(link, headers={"Range": "bytes=10-19"})
+    assert (part.status_code, part.content) == (206, clip.read_bytes()[10:20])
+    address = link.partition("&")[0]
+    for other in [
+        address,
+        link.replace("/1/", "/2/"),
+        link.replace("/video", "/photo"),
+        link.replace("signature=", "signature=9"),
+        signed(server.token, f"/{address}", until=1),
+        signed("another token", f"/{address}"),
+    ]:
+        assert server.client.get(other).status_code == 401, other
+
+
+def test_forgetting_lists_what_it_could_not_reach(serve, scanned, monkeypatch):
+    server = serve(scanned)
+    photos = Collection(server.people)
+    count = len(photos.enroll("Lisa", photos.groups()[0].id).added)
+    with monkeypatch.context() as patch:
+        patch.setattr(IndexFile, "compact", lambda index: False)
+        answer = server.client.post("/api/forget", data={"name": "Lisa"}).json()
+    assert (answer["erased"], len(answer["unreached"])) == (count, 1)
+    assert server.client.post("/api/forget", data={"name": "Lisa"}).json() == {"erased": 0}
 
 
 def test_no_index_is_made_unasked(server):

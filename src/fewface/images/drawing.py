@@ -52,13 +52,16 @@ class Annotator:
         return lines + captions
 
     def _caption(self, match: Match) -> str:
-        labels = [match.label or "unknown"]
-        if match.expression and match.expression.label:
-            labels.append(match.expression.label)
-        for label in labels:
-            if not _legible(label):
-                self.key[self._numbers.setdefault(label, f"#{len(self._numbers) + 1}")] = label
-        return "\n".join(self._numbers.get(label, label) for label in labels)
+        shown = (
+            [match, match.expression] if match.expression and match.expression.label else [match]
+        )
+        return "\n".join(map(self._line, shown))
+
+    def _line(self, match: Match) -> str:
+        label = match.label or "unknown"
+        if not _legible(label):
+            self.key[self._numbers.setdefault(label, f"#{len(self._numbers) + 1}")] = label
+        return self._numbers.get(label, label) + ("?" if match.unsure else "")
 
 
 def _features(face: Box) -> Box:

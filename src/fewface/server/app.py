@@ -1,6 +1,7 @@
 """The application: the routes and the page, behind the guard."""
 
 import mimetypes
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,9 +14,10 @@ from fewface.collection import Collection
 from fewface.server import schemas
 from fewface.server.background_scan import BackgroundScan
 from fewface.server.failures import explain_failures
-from fewface.server.guard import Guard, Limits
-from fewface.server.routes import changing, listing, recognising, scanned
+from fewface.server.guard import Guard, Limits, signed
+from fewface.server.routes import changing, listing, recognising, scanned, stating
 from fewface.server.sites import Sites
+from fewface.server.steps import Steps
 
 STATIC = Path(__file__).with_name("static")
 
@@ -55,10 +57,12 @@ def create_app(
             expose_headers=["Retry-After"],
         )
     explain_failures(app)
+    steps = Steps()
     app.include_router(recognising.routes(people))
-    app.include_router(listing.routes(collection, scan))
-    app.include_router(changing.routes(people.gallery))
-    app.include_router(scanned.routes(collection))
+    app.include_router(listing.routes(collection, scan, steps))
+    app.include_router(changing.routes(people.gallery, steps))
+    app.include_router(scanned.routes(collection, partial(signed, token)))
+    app.include_router(stating.routes(collection, steps))
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", include_in_schema=False)

@@ -1,6 +1,8 @@
 """What a request must show before any of its body is read: who sends it, from where, how large."""
 
 import asyncio
+import hmac
+import re
 import secrets
 import time
 from collections.abc import Iterator
@@ -16,14 +18,15 @@ from fewface.server.sites import Sites
 
 MEGABYTE = 2**20
 MAX_BODY = 64 * MEGABYTE
+SIGNED_SECONDS = 3600
 
 PUBLIC_PATHS = {"/", "/openapi.json", "/api/health"}
 PUBLIC_FOLDER = "/static/"
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src 'self' blob: data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-    "require-trusted-types-for 'script'"
+    "img-src 'self' blob: data:; media-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 SAFE_HEADERS = {
     "Content-Security-Policy": _POLICY,
@@ -71,11 +74,20 @@ class Guard:
             self.sites.check(headers, reached_at=scope["server"][0])
             if scope["path"] in PUBLIC_PATHS or scope["path"].startswith(PUBLIC_FOLDER):
                 return await self.app(scope, receive, send_safely)
-            self._check_token(headers)
+            if not self._is_signed(scope):
+                self._check_token(headers)
             with self._admitted(int(headers.get("content-length", 0)), receive) as metered:
                 await self.app(scope, metered, send_safely)
         except HTTPException as error:
             await refusal(error)(scope, receive, send_safely)
+
+    def _is_signed(self, scope: Scope) -> bool:
+        address = f"{scope['path']}?{scope['query_string'].decode('latin-1')}"
+        found = re.fullmatch(r"(.*)&signature=([0-9]{1,12})\.[0-9a-f]+", address)
+        if not found or scope["method"] != "GET" or int(found[2]) < time.time():
+            return False
+        right = signed(self.token, found[1], int(found[2]))
+        return secrets.compare_digest(right.encode(), address.encode())
 
     def _check_token(self, headers: Headers) -> None:
         scheme, _, token = headers.get("authorization", "").partition(" ")
@@ -126,6 +138,13 @@ class Guard:
         finally:
             self._requests -= 1
             self._bytes -= held
+
+
+def signed(token: str, address: str, until: int | None = None) -> str:
+    """`address`, which has a query, made good for a while without the token. Nothing else is."""
+    until = until or int(time.time()) + SIGNED_SECONDS
+    proof = hmac.new(token.encode(), f"{until} {address}".encode(), "sha256").hexdigest()
+    return f"{address}&signature={until}.{proof}"
 
 
 def _busy() -> HTTPException:

@@ -1,6 +1,6 @@
 """The shapes of the API's answers, from which its OpenAPI description is made."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -32,6 +32,9 @@ class Candidate(Shape):
 class Expression(Shape):
     label: str | None
     score: float
+    unsure: bool
+    reason: str | None
+    """Why it is unsure: `low_score`, `poor_quality` or `no_face`."""
     candidates: list[Candidate]
 
 
@@ -62,7 +65,7 @@ class Match(Found):
     status: Literal["match", "unknown"]
     label: str | None
     reason: str | None
-    """Why the face is unknown: `stranger`, `look_alike` or `poor_quality`."""
+    """Why the face is unknown: `stranger`, `look_alike`, `crowded` or `poor_quality`."""
     score: float
     threshold: float | None
     """The score that this face needs for the first candidate's name."""
@@ -119,6 +122,22 @@ class People(Shape):
     people: list[Person]
 
 
+class Names(Shape):
+    known: str | None
+    """The person who would get a photo that is enrolled under this name. Null if it is new."""
+    found: list[str]
+    """Everyone whose name holds the words, whatever the case, accents and punctuation."""
+
+
+class Scanned(Shape):
+    identity: str | None
+    """Stays the same for as long as the index does. Ids mean nothing in another."""
+    files: int
+    faces: int
+    finished: bool
+    """False while a scan runs, and after one was stopped."""
+
+
 class Scan(Shape):
     running: bool = True
     done: int = 0
@@ -147,6 +166,10 @@ class Gallery(Shape):
     """How the names of picture files end."""
     index: str | None
     """Changes whenever the index of scanned photos does. Null if there is no index."""
+    scanned: Scanned | None
+    """What the index holds. Null if there is none, or if it cannot be read."""
+    undoable: list[str]
+    """The steps that can be undone, starting with the last."""
     scan: Scan | None
     """The scan that `--scan` started."""
 
@@ -188,6 +211,20 @@ class Enrolment(Shape):
     """Present, with status 422, when every picture was skipped."""
 
 
+class Naming(Enrolment):
+    """A few of the faces are also enrolled, and the other fields tell of those."""
+
+    label: str
+    """The name as it is stored."""
+    faces: int
+    """How many faces were given the name."""
+
+
+class Settled(Shape):
+    answer: dict[str, Any] | None
+    """What the change answered, or null if it was not made."""
+
+
 class Done(Shape):
     """An empty object."""
 
@@ -200,6 +237,8 @@ class Named(Shape):
 class Erased(Shape):
     erased: int
     """How many photos went."""
+    unreached: list[str] = []
+    """Present if files may still hold the name. Forgetting the name again finishes the job."""
 
 
 class IndexedFace(Shape):
@@ -209,10 +248,50 @@ class IndexedFace(Shape):
     box: Box
     size: tuple[int, int]
     """The width and height of the upright photo."""
+    label: str | None
+    confirmed: bool
+    """Whether the user gave the name. If not, it is a guess."""
+    group: int | None
+    start: float | None
+    """In a video, the second at which the face comes into view. Null in a photo."""
+    end: float | None
+    time: float | None
+    """In a video, the second of the frame to which the box refers."""
 
 
 class IndexedFaces(Shape):
     faces: list[IndexedFace]
+
+
+class Album(Shape):
+    photos: int
+    """How many files `fewface search` finds. Copies of a picture are one face, but count here."""
+    faces: list[IndexedFace]
+    """The confirmed ones, and then the guesses, the most certain first."""
+    taken_out: list[IndexedFace]
+
+
+class Beside(IndexedFaces):
+    folder: str
+
+
+class Link(Shape):
+    address: str
+    """Relative to the page."""
+
+
+class Question(Shape):
+    face: IndexedFace
+    label: str
+    score: float
+    group: int | None
+    """The group that the face stands for, if the question is about a whole one."""
+    size: int
+    digest: str | None
+
+
+class Questions(Shape):
+    questions: list[Question]
 
 
 class Group(Shape):
@@ -221,9 +300,11 @@ class Group(Shape):
     """How many faces it has."""
     hidden: bool
     digest: str
-    """Changes whenever a face joins or leaves the group."""
+    """Changes whenever a face joins or leaves the group, or gets another name."""
     faces: list[IndexedFace]
     """The most typical first."""
+    taken_out: list[IndexedFace] = []
+    """Left out of the list of groups."""
 
 
 class Groups(Shape):

@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from fewface.collection import Collection
+
 PROXY_NAME = "photos.example.org"
 PHONE = {"viewport": {"width": 340, "height": 640}, "is_mobile": True, "has_touch": True}
 
@@ -60,8 +62,32 @@ def give_name(page, name):
     expect(page.locator("#details progress")).to_have_count(0)
 
 
+def messages(page):
+    return page.locator("#messages")
+
+
+def undo(page):
+    button = page.get_by_role("button", name="Undo").element_handle()
+    button.click()
+    wait_until(page, lambda: not button.evaluate("button => button.isConnected"))
+
+
 def photos_by_name(server):
     return {label: len(photos) for label, photos in server.listed().items()}
+
+
+def check_album(page, server, name, files, tiles=None):
+    """Both `search` and the person's album, which is left open, hold just these files."""
+    while page.locator("dialog[open]").count():
+        page.keyboard.press("Escape")
+    go(page, "People")
+    open_person(page, name)
+    expect(page.locator("#album-title")).to_contain_text(f"Found in {len(files)} ")
+    shown = page.locator("#album-faces li small:first-of-type")
+    expect(shown).to_have_count(len(files) if tiles is None else tiles)
+    assert set(shown.all_inner_texts()) <= set(files)
+    hits = Collection(server.people).search(name)
+    assert sorted(hit.file.name for hit in hits) == sorted(files)
 
 
 def poll(page):
@@ -79,6 +105,32 @@ def hold_requests(page, pattern):
     held = []
     page.route(pattern, lambda route: held.append(route))
     return held
+
+
+def lose_answers(page, pattern, times=None):
+    """The requests reach the server, and their answers never come back."""
+    page.route(pattern, lambda route: route.fetch() and route.abort(), times=times)
+
+
+def withhold_answers(page, pattern, after=0):
+    """Requests are done, but only the first few are answered. Gives the list of those done."""
+    done = []
+
+    def withhold(route):
+        done.append(route.fetch())
+        if len(done) <= after:
+            route.fulfill(response=done[-1])
+
+    page.route(pattern, withhold)
+    return done
+
+
+def wait_until(page, condition):
+    for _ in range(600):
+        if condition():
+            return
+        page.wait_for_timeout(50)
+    raise TimeoutError
 
 
 def fits_the_screen(page):

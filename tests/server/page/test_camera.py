@@ -21,7 +21,7 @@ def enrol_by_camera(page, name, width):
     add_person(page, name)
     press(page, "Use the camera")
     expect(page.locator("video")).to_have_js_property("videoWidth", width)
-    press(page, "Take a photo")
+    page.get_by_role("button", name="Take a photo").dblclick(delay=100)
     expect(page.locator("#waiting li")).to_have_count(1)
     press(page, "Save")
     expect(page.locator(".card .name")).to_have_text([name])

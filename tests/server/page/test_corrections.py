@@ -10,18 +10,15 @@ from tests.server.page.steps import (
     choose,
     give_name,
     go,
+    messages,
     open_person,
     photos_by_name,
     poll,
     press,
     stop_polling,
+    undo,
     verdict,
 )
-
-
-def undo(page):
-    press(page, "Undo")
-    expect(page.locator("#details progress")).to_have_count(0)
 
 
 def test_a_wrong_name_is_corrected_and_slips_are_undone(serve, gallery, expressions, visit, orl):
@@ -57,6 +54,8 @@ def test_a_name_given_before_a_reload_is_corrected(server, visit, orl):
     server.people.enroll("Venus", orl / "s20/2.pgm", orl / "s20/3.pgm")
     before = server.listed()
     page.reload()
+    expect(page.locator("#headcount")).to_have_text("13")
+    expect(page.get_by_role("button", name="Undo")).to_have_count(0)
     choose(page, picture)
     give_name(page, "Serena")
     assert photos_by_name(server).items() >= {"Serena": 1, "Venus": 2}.items()
@@ -77,7 +76,7 @@ def test_undo_outlasts_a_repeated_save_and_a_failed_one(server, visit, orl):
     give_name(page, "Ariel")
     with_ariel = server.listed()
     page.get_by_role("button", name="It’s them").last.click()
-    expect(page.locator(".note.good")).to_contain_text("Saved as s")
+    expect(messages(page)).to_contain_text("Saved as s")
     assert "Ariel" not in server.listed()
     undo(page)
     expect(verdict(page)).to_have_text("Ariel")
@@ -150,10 +149,45 @@ def test_a_doubt_is_dismissed_or_its_photo_moved(server, visit, orl):
 
     press(page, "Close")
     open_person(page, "s3")
-    press(page, "It is right")
+    [doubt] = [each for each in server.people.doubts() if each.label == "s3"]
+    asked_about = page.locator("#person-doubts figure", has_text="This photo").locator("img[src]")
+    expect(asked_about).to_have_attribute("data-path", f"photos/{doubt.photo}")
+    page.get_by_role("button", name="It is right").dblclick()
+    expect(messages(page).locator(".note")).to_have_text(["Noted that the photo shows s3.Undo"])
     expect(page.locator("#person-doubts .note")).to_have_count(0)
     assert "s3" not in {doubt.label for doubt in Recognizer(server.gallery).doubts()}
     assert len(server.people.photos("s3")) == 4
+
+    # A move drops the dismissal, and Undo brings that back too, even after a reload.
+    before = server.listed()
+    press(page, "Move 8.pgm to someone else")
+    page.get_by_label("Who is it?").fill("s")
+    expect(page.locator(".question")).to_contain_text("s is a new person.")
+    page.keyboard.press("Enter")
+    expect(messages(page)).to_contain_text("Moved the photo to s, a new person.")
+    page.reload()
+    undo(page)
+    assert (server.listed(), doubt in server.people.doubts()) == (before, False)
+    undo(page)
+    assert doubt in server.people.doubts()
+
+
+def test_the_server_alone_decides_which_names_are_the_same(server, visit, orl):
+    for old, new in [("s1", "hugo chavez"), ("s2", "Akin"), ("s3", "Akın")]:
+        server.people.rename(old, new)
+    page = visit(server)
+    choose(page, orl / "s1/1.pgm")
+    give_name(page, "Hugo Chavez")
+    expect(verdict(page)).to_have_text("Hugo Chavez")
+
+    go(page, "People")
+    open_person(page, "s4")
+    press(page, "Rename")
+    page.get_by_label("New name").fill("akın")
+    page.keyboard.press("Enter")
+    answer(page, "Merge")
+    expect(messages(page)).to_contain_text("Merged s4 into Akın.")
+    assert photos_by_name(server).items() >= {"Hugo Chavez": 3, "Akin": 3, "Akın": 6}.items()
 
 
 @pytest.fixture(params=["between polls", "after a poll"])

@@ -65,5 +65,5 @@ def test_naming_searching_forgetting_and_the_camera(server, firefox, orl):
     firefox.find("//ul[@id = 'cards' and count(li) = 1]//button[.//img[@src]]").click()
     firefox.press("Forget")
     firefox.press("Forget", within="//dialog[@class = 'question']")
-    assert firefox.find("//*[@id = 'toast' and bdi]").is_displayed()
+    assert firefox.find("//*[@id = 'messages']//span[starts-with(., 'Forgot')]").is_displayed()
     assert len(server.listed()) == 12

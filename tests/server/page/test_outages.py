@@ -9,13 +9,20 @@ from tests.server.page.steps import (
     add_person,
     answer,
     choose,
+    give_name,
     go,
     hold_requests,
+    lose_answers,
+    messages,
     open_person,
+    photos_by_name,
     poll,
     press,
     stop_polling,
+    undo,
     verdict,
+    wait_until,
+    withhold_answers,
 )
 
 
@@ -100,6 +107,7 @@ def test_cancel_works_while_the_server_hangs(server, visit, orl):
     answer(page, "Forget")
     with page.expect_event("requestfailed"):
         answer(page, "Cancel")
+    expect(messages(page)).to_have_text("Cancelled, before anything was changed.")
 
     press(page, "Add photos")
     choose(page, orl / "s1/4.pgm")
@@ -109,3 +117,54 @@ def test_cancel_works_while_the_server_hangs(server, visit, orl):
         press(page, "Cancel")
     press(page, "Add photos")
     expect(page.locator("#adding-save")).to_be_enabled()
+    page.keyboard.press("Escape")
+    page.keyboard.press("Escape")
+
+    go(page, "Recognise")
+    choose(page, orl / "s20/1.pgm")
+    page.locator("#face-name").fill("Ada")
+    press(page, "Save")
+    press(messages(page), "Cancel")
+    expect(page.locator("#face-name")).to_be_enabled()
+    assert photos_by_name(server) == {f"s{number}": 3 for number in range(1, 13)}
+
+
+def test_a_cancelled_save_counts_all_that_was_kept(server, visit, orl):
+    before, page = server.listed(), visit(server)
+    # Files of one name are sent one by one.
+    add_person(page, "Ada", *(orl / f"s{number}/1.pgm" for number in (20, 21, 22)))
+    done = withhold_answers(page, re.compile("api/enroll"), after=1)
+    press(page, "Save")
+    wait_until(page, lambda: len(done) == 2)
+    press(page, "Cancel")
+    expect(messages(page)).to_contain_text("Added 2 photos of Ada.")
+    assert photos_by_name(server)["Ada"] == 2
+    undo(page)
+    assert server.listed() == before
+
+
+def test_a_change_whose_answer_is_lost_is_told_and_can_be_undone(server, visit, orl):
+    before, page = server.listed(), visit(server)
+    choose(page, orl / "s20/1.pgm")
+    for pattern in ["api/enroll", "/settle", "/undo"]:
+        lose_answers(page, re.compile(pattern), times=1)
+    give_name(page, "Ada")
+    expect(messages(page)).to_contain_text("Saved as Ada, a new person.")
+    expect(verdict(page)).to_have_text("Ada")
+    undo(page)
+    expect(page.locator(".note.bad:visible")).to_have_count(0)
+    assert server.listed() == before
+
+
+def test_a_photo_that_is_shown_outlasts_its_file(server, visit, orl, tmp_path):
+    picture, page = shutil.copy(orl / "s5/7.pgm", tmp_path / 'a "b".pgm'), visit(server)
+    choose(page, picture)
+    expect(verdict(page)).to_have_text("s5")
+    expect(page.locator("#file-name")).to_have_text('a "b".pgm')
+    picture.unlink()
+    server.people.rename("s5", "Ada")
+    poll(page)
+    expect(verdict(page)).to_have_text("Ada")
+    press(page, "It’s them: Ada")
+    expect(messages(page)).to_contain_text("Saved as Ada.")
+    assert server.people.photos("Ada")[-1].source == 'a "b".pgm'

@@ -125,6 +125,16 @@ def test_a_dropped_folder_gets_an_overview(server, visit, orl, tmp_path):
     expect(captions).to_have_text(["Bea", "Bea", "Ada", "No face", "Failed"])
 
 
+def test_everyone_in_a_folder_can_be_picked_out(server, visit, orl, tmp_path):
+    server.people.enroll("s13", orl / "s13/1.pgm")
+    pictures = [shutil.copy(orl / f"s{n}/1.pgm", tmp_path / f"{n}.pgm") for n in range(1, 14)]
+    page = visit(server)
+    choose(page, *pictures)
+    press(page, "and 1 other")
+    press(page, "s13 1")
+    expect(page.locator("#film .file:visible")).to_have_text(["13.pgm"])
+
+
 def test_a_heic_photo_is_shown_and_enrolled(weights, shared_data, serve, empty, visit, tmp_path):
     pillow_heif = pytest.importorskip("pillow_heif")
     photo = Image.open(shared_data / "london/neutral/001.jpg")
@@ -186,7 +196,10 @@ def check_labels(page):
 
 
 def test_names_in_a_crowd_are_tied_to_their_faces(weights, shared_data, serve, empty, visit):
-    crowd, server = shared_data / "groups/Solvay_conference_1927.jpg", serve(empty)
+    crowd, server = (
+        shared_data / "groups/Solvay_conference_1927.jpg",
+        serve(empty, expression="builtin"),
+    )
     names = [f"Physicist {letter}" for letter in "ABCDEFGHIJ"]
     faces = fewface.detect(crowd)[::3]
     for name, face in zip(names, faces, strict=True):
@@ -195,6 +208,9 @@ def test_names_in_a_crowd_are_tied_to_their_faces(weights, shared_data, serve, e
     choose(page, crowd)
     expect(page.locator("#faces bdi")).to_have_text(names)
     assert check_labels(page) == 10
+    captions = [match.expression.caption for match in server.people.identify(crowd)]
+    assert sorted(page.locator("#faces small:visible").all_inner_texts()) == sorted(captions)
+    assert 0 < sum(caption.endswith("?") for caption in captions) < len(captions)
 
     page.set_viewport_size(PHONE["viewport"])
     page.locator("#faces").get_by_role("radio", name=names[4]).check()

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, File, Form, Query, Response, Security, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Query, Security, UploadFile, params
 from fastapi.security import HTTPBearer
 
 from fewface.gallery import Enrolment
@@ -20,13 +20,13 @@ PICTURE_ANSWER: dict[int | str, dict[str, Any]] = {
 }
 
 
-def new_router(tag: str) -> APIRouter:
+def new_router(tag: str, *checks: params.Depends) -> APIRouter:
     failure = {"model": schemas.Failure}
     return APIRouter(
         prefix="/api",
         tags=[tag],
         # `Security` only describes the token. The guard checks it, before a body is read.
-        dependencies=[Security(HTTPBearer(auto_error=False)), Depends(refuse_unread)],
+        dependencies=[Security(HTTPBearer(auto_error=False)), Depends(refuse_unread), *checks],
         responses={
             401: failure | {"description": "The token is missing or wrong."},
             "4XX": failure | {"description": "The request cannot be done as it is."},
@@ -35,7 +35,7 @@ def new_router(tag: str) -> APIRouter:
     )
 
 
-def enrolment_answer(result: Enrolment, response: Response) -> schemas.Enrolment:
+def enrolment_answer(result: Enrolment) -> schemas.Enrolment:
     """An enrolment fails only if none of its pictures could be used."""
     answer = schemas.Enrolment(
         added=result.added,
@@ -45,5 +45,5 @@ def enrolment_answer(result: Enrolment, response: Response) -> schemas.Enrolment
         doubts=[schemas.Doubt(**doubt._asdict()) for doubt in result.doubts],
     )
     if result.skipped and not (result.added or result.repeated):
-        answer.error, response.status_code = result.skipped[0].reason, 422
+        answer.error = result.skipped[0].reason
     return answer

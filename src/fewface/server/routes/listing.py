@@ -1,8 +1,9 @@
 """Routes that read the gallery."""
 
 from collections import defaultdict
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Form, Response
 
 from fewface.collection import Collection
 from fewface.core.errors import FewfaceError
@@ -11,21 +12,25 @@ from fewface.images.formats import SUFFIXES
 from fewface.server import schemas
 from fewface.server.background_scan import BackgroundScan
 from fewface.server.guard import MAX_BODY
+from fewface.server.lookup import people_like, person_called
 from fewface.server.routes import PICTURE_ANSWER, new_router
+from fewface.server.routes.scanned import summary_of
+from fewface.server.steps import Steps
 from fewface.server.workers import Lane
 
 
-def routes(collection: Collection, scan: BackgroundScan | None) -> APIRouter:
+def routes(collection: Collection, scan: BackgroundScan | None, steps: Steps) -> APIRouter:
     # A lane of its own, so that the page's thumbnails do not wait behind pictures.
     router, lane = new_router("Listing"), Lane(2)
     people = collection.recognizer
 
-    def index_revision() -> str | None:
+    def index_state() -> tuple[str | None, schemas.Scanned | None]:
         try:
-            return collection.revision
+            revision = collection.revision
+            return revision, summary_of(collection) if revision else None
         except FewfaceError:
             # The gallery stays in use, and the index's own routes say what is wrong.
-            return "unreadable"
+            return "unreadable", None
 
     @router.get("/gallery")
     @lane
@@ -35,6 +40,7 @@ def routes(collection: Collection, scan: BackgroundScan | None) -> APIRouter:
         status = scan.status if scan else None
         snapshot = people.gallery.snapshot()
         threshold = snapshot.matcher.threshold(people.false_match_rate)
+        index, scanned = index_state()
         return schemas.Gallery(
             file=printable(people.path.name),
             revision=snapshot.revision,
@@ -44,7 +50,9 @@ def routes(collection: Collection, scan: BackgroundScan | None) -> APIRouter:
             caution=threshold.caution if threshold else None,
             max_upload=MAX_BODY,
             suffixes=sorted(SUFFIXES),
-            index=index_revision(),
+            index=index,
+            scanned=scanned,
+            undoable=steps.undoable(),
             scan=status,
         )
 
@@ -59,6 +67,13 @@ def routes(collection: Collection, scan: BackgroundScan | None) -> APIRouter:
         return schemas.People(
             people=[schemas.Person(label=name, photos=photos[name]) for name in labels]
         )
+
+    @router.post("/names")
+    @lane
+    def names(text: Annotated[str, Form(description="A name, or words of one.")]) -> schemas.Names:
+        """Whom a typed name means, and whom it finds."""
+        labels = people.labels
+        return schemas.Names(known=person_called(text, labels), found=people_like(text, labels))
 
     @router.get("/photos/{id}", response_class=Response, responses=PICTURE_ANSWER)
     @lane

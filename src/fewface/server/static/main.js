@@ -2,17 +2,19 @@
 
 import { setToken } from "./common/api.js";
 import "./common/clicks.js";
-import { toast } from "./common/dialogs.js";
+import "./common/dialogs.js";
 import { $, announce, fill, pause } from "./common/dom.js";
 import { onDroppedOrPasted } from "./common/files.js";
 import { gallery, onChange, refresh } from "./common/gallery.js";
-import { drawGroups } from "./groups/view.js";
+import { say } from "./common/messages.js";
+import { loadGroups } from "./groups/view.js";
 import { addPhotos } from "./people/adding.js";
 import { openedPerson } from "./people/person.js";
 import "./people/view.js";
 import { recognise, stopCamera } from "./recognise/view.js";
+import { loadSuggestions } from "./suggestions/view.js";
 
-const VIEWS = ["recognise", "people", "groups"];
+const VIEWS = ["recognise", "people", "groups", "suggestions"];
 const POLL_SECONDS = { usually: 3, whileScanning: 1 };
 let locked = false;
 /** Why the server could not be asked last time, or null. */
@@ -30,11 +32,13 @@ function draw() {
   if (view() === drawn) return;
   drawn = view();
   for (const id of ["locked", ...VIEWS]) $(id).hidden = id !== drawn;
-  $("tabs").hidden = $("gallery-name").hidden = !VIEWS.includes(drawn);
+  for (const id of ["tabs", "gallery-name", "messages"]) $(id).hidden = !VIEWS.includes(drawn);
   for (const tab of $("tabs").children) tab.ariaCurrent = tab.hash === `#${drawn}` ? "page" : null;
   for (const open of document.querySelectorAll("dialog")) open.close();
   stopCamera();
-  drawGroups();
+  $("scan").hidden = !["groups", "suggestions"].includes(drawn);
+  loadGroups();
+  loadSuggestions();
 }
 
 async function check() {
@@ -79,7 +83,7 @@ $("unlock").addEventListener("submit", async (event) => {
 onDroppedOrPasted((files, passedOver) => {
   if (!VIEWS.includes(view())) return;
   if (!files.length && !passedOver.length) {
-    toast("There is no picture file in that; save the picture first.");
+    say("There is no picture file in that; save the picture first.");
   } else if (view() === "people") {
     addPhotos(files, { person: openedPerson(), passedOver });
   } else {

@@ -1,12 +1,12 @@
 // Calls to the server. A failure is an Error whose message can be shown as it is. Its `mayPass`
 // says that the same call could succeed later.
 //
-// Each call takes `options`: `signal` cancels it, and `expect` is the revision of the gallery that
-// a change is meant for.
+// Each call takes `options`: `signal` cancels it, and the others go into its address.
 
 import { pause } from "./dom.js";
 
 const TRIES_WHILE_BUSY = 6;
+const INSISTING_SECONDS = 10;
 const LASTING_STATUSES = [404, 409, 412, 413, 422];
 /** What a proxy says when the server behind it is away. */
 const FROM_A_PROXY = [502, 504];
@@ -14,6 +14,7 @@ const FROM_A_PROXY = [502, 504];
 const PLAINER = {
   401: "This page is locked again; open the address that fewface printed.",
   404: "That person or photo has been removed meanwhile.",
+  413: "That is too large for fewface, or for a proxy in front of it; send smaller pictures.",
   412: "This was changed elsewhere meanwhile, so nothing was done. Please look again.",
 };
 
@@ -37,8 +38,8 @@ function formOf(fields) {
   return form;
 }
 
-async function request(method, path, fields, { signal, expect } = {}) {
-  const address = `api/${path}${expect ? `?${new URLSearchParams({ expect })}` : ""}`;
+async function request(method, path, fields, { signal, ...query } = {}) {
+  const address = [`api/${path}`, `${new URLSearchParams(query)}`].filter(Boolean).join("?");
   const body = fields && formOf(fields);
   const token = sessionStorage.getItem("token") ?? "";
   const headers = /^[!-~]+$/.test(token) ? { Authorization: `Bearer ${token}` } : {};
@@ -61,9 +62,21 @@ export const removePhoto = (id, options) => request("DELETE", `photos/${id}`, nu
 /** Photos that are refused are no failure: they come back in `skipped`, with the reasons. */
 export const enroll = (name, image, box, options) =>
   post("enroll", { name, image, box: box?.join() }, options).catch((error) => {
-    if (error.answer.skipped) return error.answer;
+    if (error.answer?.skipped) return error.answer;
     throw error;
   });
 
 /** Options that give up on a server that hangs. */
 export const within = (seconds) => ({ signal: AbortSignal.timeout(1000 * seconds) });
+
+/** For a call that does no harm when it is repeated: waits for as long as the server is away. */
+export async function insist(path, fields) {
+  for (;;) {
+    try {
+      return await post(path, fields, within(INSISTING_SECONDS));
+    } catch (error) {
+      if (![0, 503].includes(error.status)) throw error;
+      await pause(1);
+    }
+  }
+}

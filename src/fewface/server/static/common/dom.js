@@ -17,8 +17,22 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** A listener that gives a promise is not called again until that has settled. */
+function oneAtATime(listener) {
+  let running = false;
+  return async (event) => {
+    if (running) return;
+    running = true;
+    try {
+      await listener(event);
+    } finally {
+      running = false;
+    }
+  };
+}
+
 export const button = (text, onclick, properties = {}) =>
-  el("button", { type: "button", onclick, ...properties }, text);
+  el("button", { type: "button", onclick: oneAtATime(onclick), ...properties }, text);
 
 export const note = (kind, text, ...actions) =>
   el("div", { class: `note ${kind}` }, el("span", {}, text), ...actions);
@@ -36,11 +50,15 @@ export function icon(name) {
 }
 
 export function onClick(selector, listener) {
-  for (const each of document.querySelectorAll(selector)) each.addEventListener("click", listener);
+  for (const each of document.querySelectorAll(selector)) {
+    each.addEventListener("click", oneAtATime(listener));
+  }
 }
 
 export const counted = (number, singular, plural = `${singular}s`) =>
   `${number.toLocaleString("en")} ${number === 1 ? singular : plural}`;
+
+export const alphabetically = new Intl.Collator(undefined, { numeric: true }).compare;
 
 /** Without `total`, the bar only shows that work goes on. */
 export function showProgress(label, text, done, total) {

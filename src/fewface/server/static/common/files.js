@@ -1,7 +1,7 @@
 // The ways in which photos arrive: chosen, dropped or pasted.
 
+import { alphabetically } from "./dom.js";
 import { gallery } from "./gallery.js";
-import { alphabetically } from "./names.js";
 
 // Room for the rest of a request.
 const WRAPPING = 2 ** 16;

@@ -1,13 +1,15 @@
 // What the page knows of the gallery. It follows the file, whoever changes that.
 
 import * as api from "./api.js";
-import { alphabetically, matching, sameName, searchKey } from "./names.js";
+import { alphabetically } from "./dom.js";
 
 const PATIENCE_SECONDS = { status: 10, lists: 120 };
 
 export const gallery = {
   /** The answer of /api/gallery. */
   info: null,
+  /** Whether the server answered when it was last asked. */
+  answers: false,
   /** By name, in alphabetical order. */
   people: new Map(),
   /** By name, a list for each person who is in doubt. */
@@ -23,9 +25,14 @@ export const onChange = (listener) => events.addEventListener("change", () => li
 /** Each time that the server answers, changed or not: the moment to try again what failed. */
 export const onAnswer = (listener) => events.addEventListener("answer", () => listener());
 
+export const indexIdentity = () => gallery.info.scanned?.identity ?? "none";
+
 /** Reads take turns, so an older answer never replaces a newer one. */
 export function refresh() {
-  latest = latest.then(read, read);
+  latest = latest.then(read, read).catch((error) => {
+    gallery.answers = false;
+    throw error;
+  });
   return latest;
 }
 
@@ -36,13 +43,12 @@ async function read() {
     const list = async (name) => (await api.get(name, api.within(PATIENCE_SECONDS.lists)))[name];
     keep(...(await Promise.all([list("people"), list("doubts")])));
   }
-  gallery.info = info;
+  Object.assign(gallery, { info, answers: true });
   if (changed) events.dispatchEvent(new Event("change"));
   events.dispatchEvent(new Event("answer"));
 }
 
 function keep(people, doubts) {
-  for (const person of people) person.key = searchKey(person.label);
   people.sort((a, b) => alphabetically(a.label, b.label));
   gallery.people = new Map(people.map((person) => [person.label, person]));
   gallery.owners = new Map(people.flatMap((person) => person.photos.map(({ id }) => [id, person])));
@@ -55,13 +61,12 @@ function keep(people, doubts) {
   }
 }
 
-export function search(text) {
-  const matches = matching(text);
-  return [...gallery.people.values()].filter(({ key }) => matches(key));
+/** The name of the `known` person whom `text` means, or null, and the `people` whom it finds. */
+export async function lookUp(text) {
+  const { known, found } = await api.post("names", { text }, api.within(PATIENCE_SECONDS.status));
+  const labels = new Set(found);
+  return { known, people: [...gallery.people.values()].filter(({ label }) => labels.has(label)) };
 }
-
-/** The person whom the server would take this name for. */
-export const personCalled = (name) => search(name).find(({ label }) => sameName(label, name));
 
 /** A person from an earlier revision as they are now, even if renamed. Undefined if forgotten. */
 export function personNow({ label, photos }) {
@@ -69,26 +74,4 @@ export function personNow({ label, photos }) {
   const stillThere = ({ id, source }) =>
     gallery.owners.get(id)?.photos.some((photo) => photo.id === id && photo.source === source);
   return gallery.people.get(label) ?? gallery.owners.get(photos.find(stillThere)?.id);
-}
-
-/**
- * Makes `change(options)` only while `facts()`, read from `gallery`, are what the user has `seen`.
- * The server refuses a change that is meant for an older revision. If what happened meanwhile
- * left the facts alone, the change is sent again; if not, it fails with status 412.
- */
-export async function changeAsSeen(change, facts, seen = facts()) {
-  while (JSON.stringify(facts()) === JSON.stringify(seen)) {
-    const { revision } = gallery.info;
-    try {
-      const result = await change({ expect: revision });
-      // The change is made, even if the server is lost now.
-      await refresh().catch(() => {});
-      return result;
-    } catch (error) {
-      if (error.status !== 412) throw error;
-      await refresh();
-      if (gallery.info.revision === revision) break;
-    }
-  }
-  throw api.failure(412);
 }

@@ -42,8 +42,13 @@ export class Grid {
     if (hadFocus) this.focus();
   }
 
-  /** Focuses the item that had the focus, or the one in its place. False if there is none. */
-  focus() {
+  /** Focuses the `wanted` place, or else the item that had the focus. False if there is none. */
+  focus(wanted = null) {
+    const asked = this.list.children[wanted]?.querySelector("button");
+    if (asked) {
+      asked.focus();
+      return true;
+    }
     const { key, place = 0 } = this.#focused ?? {};
     const cells = [...this.list.children];
     const same = cells.find((_, index) => this.keyOf(this.#items[index]) === key);

@@ -13,6 +13,10 @@ const RETRIES = 3;
 export const nameOf = (face) =>
   face.label ?? (face.reason === "poor_quality" ? "Unclear" : "Unknown");
 
+/** A question mark says that fewface is unsure of it. */
+export const expressionOf = ({ expression }) =>
+  expression?.label && `${expression.label}${expression.unsure ? "?" : ""}`;
+
 export class Photo {
   /** The upright picture and its original size, once the server has read it. */
   image = null;
@@ -69,10 +73,27 @@ export class Photo {
     return true;
   }
 
+  /** Once the file has left its place on disk, the picture that is shown stands in for it. */
+  async sendable() {
+    try {
+      return await sendable(this.file);
+    } catch (error) {
+      if (!this.image) throw error;
+      const size = [this.image.naturalWidth, this.image.naturalHeight];
+      const canvas = new OffscreenCanvas(...size);
+      canvas.getContext("2d").drawImage(this.image, 0, 0);
+      const file = new File([await canvas.convertToBlob()], this.file.name);
+      const scaled = (box) => box.map((value) => Math.round((value * size[0]) / this.size[0]));
+      for (const face of this.#matches ?? []) face.box = scaled(face.box);
+      Object.assign(this, { file, size });
+      return file;
+    }
+  }
+
   async #identify() {
     const { revision } = gallery.info;
     try {
-      const fields = { image: await sendable(this.file), preview: !this.image, enrolled: true };
+      const fields = { image: await this.sendable(), preview: !this.image, enrolled: true };
       const answer = await api.post("identify", fields, api.within(PATIENCE_SECONDS));
       if (answer.preview) await this.#keep(answer.preview);
       this.#matches = answer.faces.map((face, index) => ({

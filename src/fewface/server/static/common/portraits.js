@@ -2,22 +2,26 @@
 
 import * as api from "./api.js";
 import { el } from "./dom.js";
-import { gallery, onAnswer, onChange } from "./gallery.js";
+import { gallery, indexIdentity, onAnswer, onChange } from "./gallery.js";
 
 const AT_ONCE = 4;
 const PATIENCE_SECONDS = 20;
 /** By a face's path in the API, the address of its copy in memory. */
 const addresses = new Map();
+/** The paths whose copies date from before the gallery last changed. */
+let unchecked = new Set();
 const wanted = new Set();
 const failed = new Set();
 let fetching = 0;
 
 export const enrolledFace = (id) => portrait(`photos/${id}`);
-export const indexedFace = (id) => portrait(`faces/${id}`);
+export const indexedFace = (id) => portrait(`faces/${id}?index=${indexIdentity()}`);
+
+const isFresh = (path) => addresses.has(path) && !unchecked.has(path);
 
 function portrait(path) {
   const image = el("img", { alt: "", "data-path": path, src: addresses.get(path) ?? false });
-  if (!addresses.has(path)) watcher.observe(image);
+  if (!isFresh(path)) watcher.observe(image);
   return el("span", { class: "portrait" }, image);
 }
 
@@ -50,8 +54,14 @@ function fetchWanted() {
 
 async function load(image) {
   const { path } = image.dataset;
-  const blob = addresses.has(path) || (await api.get(path, api.within(PATIENCE_SECONDS)));
-  if (!addresses.has(path)) addresses.set(path, URL.createObjectURL(blob));
+  if (!isFresh(path)) {
+    const blob = await api.get(path, api.within(PATIENCE_SECONDS));
+    if (!isFresh(path)) {
+      URL.revokeObjectURL(addresses.get(path));
+      addresses.set(path, URL.createObjectURL(blob));
+    }
+    unchecked.delete(path);
+  }
   image.src = addresses.get(path);
 }
 
@@ -63,22 +73,22 @@ function discard(isOutdated) {
   }
 }
 
-/** An index that is deleted and made anew uses the same ids for other faces. */
-export const discardIndexedFaces = () => discard((path) => path.startsWith("faces/"));
-
 let origins = new Map();
 
-// So does a gallery that is trained anew under the same file name.
+// A gallery that is made anew uses the same ids for other faces, perhaps with the same file names.
 onChange(() => {
   const before = origins;
   origins = new Map();
   for (const { label, photos } of gallery.people.values()) {
     for (const { id, source } of photos) origins.set(`photos/${id}`, `${label}\n${source}`);
   }
-  discard((path) => !origins.has(path) || origins.get(path) !== before.get(path));
+  const isEnrolled = (path) => path.startsWith("photos/");
+  discard((path) => isEnrolled(path) && origins.get(path) !== before.get(path));
+  unchecked = new Set([...addresses.keys()].filter(isEnrolled));
 });
 
 onAnswer(() => {
+  discard((path) => path.startsWith("faces/") && !path.endsWith(indexIdentity()));
   for (const image of failed) if (image.isConnected) watcher.observe(image);
   failed.clear();
 });

@@ -1,109 +1,134 @@
 // One group: its faces, and naming or hiding it.
 
-import * as api from "../common/api.js";
-import { $, counted, fill, named, onClick } from "../common/dom.js";
-import { changeAsSeen, onChange, personCalled, refresh } from "../common/gallery.js";
-import { withSuggestions } from "../common/suggestions.js";
-import { IndexedFaces, onIndexChange } from "./faces.js";
+import { attempt, change } from "../common/changes.js";
+import { $, cornerButton, counted, fill, named, onClick } from "../common/dom.js";
+import { Grid } from "../common/grid.js";
+import { NameField } from "../common/namefield.js";
+import { faceTile } from "./faces.js";
+import { following, onNewIndex, read, state } from "./library.js";
+import { stillKnown } from "./statements.js";
+import { openPhoto } from "./viewer.js";
 
-const faces = new IndexedFaces($("group-faces"), $("group-note"), "Take out");
-const nameField = $("group-name");
+const tiles = new Grid($("group-faces"), tile, ({ id }) => id);
+const takenOut = new Grid($("group-taken-out"), takenOutTile, ({ id }) => id);
+const field = new NameField($("group-name"));
+let id = null;
+/** The group as it is shown. Null while it loads, and once it is no longer a group. */
 let group = null;
-let listeners = null;
 let closed = null;
+let isSaving = false;
 
-/** `onNamed(group, name, photos)` gets the ids that were enrolled; `onHidden(group)` is for Hide. */
-export function openGroup(summary, handlers) {
-  [group, listeners, closed] = [summary, handlers, new AbortController()];
-  nameField.value = "";
-  drawCount();
-  fill($("hide-group"), group.hidden ? "Show again" : "Hide");
+export function openGroup(wanted) {
+  [id, group, closed, isSaving] = [wanted, null, new AbortController(), false];
+  field.set("");
   fill($("group-problem"));
-  faces.clear();
-  drawKnown();
-  // It can be named once its faces are there to be seen.
-  setBusy(true);
-  $("group").showModal();
+  tiles.show([]);
+  draw("Loading…");
+  if (!$("group").open) $("group").showModal();
   // A phone's keyboard would cover the faces.
-  if (!matchMedia("(pointer: coarse)").matches) nameField.focus();
-  load().catch(() => {});
+  if (!matchMedia("(pointer: coarse)").matches) field.input.focus();
+  reload();
 }
 
-const drawCount = () =>
-  fill($("group-count"), `Group ${group.id}, with ${counted(group.size, "face")}`);
-const setBusy = (busy) => ($("group-save").disabled = $("hide-group").disabled = busy);
+function draw(otherwise) {
+  fill($("group-count"), group ? `Group ${id}, with ${counted(group.size, "face")}` : otherwise);
+  const label = group?.faces[0].label;
+  fill($("group-title"), label ? ["A group of ", named(label)] : "Who is this?");
+  fill($("hide-group"), group?.hidden ? "Show again" : "Hide");
+  [$("hide-group").hidden, $("unname-group").hidden] = [Boolean(label), !label];
+  $("group-out").hidden = !group?.taken_out.length;
+  takenOut.update(group?.taken_out ?? []);
+  drawButtons();
+}
 
-async function load() {
-  if (!$("group").open) return;
-  const { id } = group;
-  try {
-    const loaded = await api.get(`groups/${id}`);
-    if (id !== group.id) return;
-    if (!faces.faces.length) setBusy(false);
-    group = loaded;
-    drawCount();
-    faces.update(group.faces);
-  } catch (error) {
-    if (id !== group.id) return;
-    if (error.status === 404) return dissolve();
-    faces.complain(error);
-    throw error;
+/** It can be named once its faces are there to be seen. */
+function drawButtons() {
+  for (const name of ["group-save", "hide-group", "unname-group"]) {
+    $(name).disabled = isSaving || !group;
   }
 }
 
-/** The dialog stays open, so that the last face that was taken out can be put back. */
-function dissolve() {
-  setBusy(true);
-  faces.update([]);
-  fill($("group-count"), "This is no longer a group: it has a name, or too few faces are left.");
+const reload = following(async () => {
+  if (!$("group").open) return;
+  const asked = id;
+  const answer = await read(`groups/${id}`).catch((error) => error);
+  if (asked !== id) return;
+  if (answer instanceof Error && answer.status !== 404) {
+    draw(answer.message);
+    throw answer;
+  }
+  // Without a group the dialog stays open, so that the last step can be undone.
+  group = answer instanceof Error ? null : answer;
+  draw("This is no longer a group: too few faces are left in it.");
+  tiles.update(group?.faces ?? []);
+});
+
+function tile(face) {
+  const takeOut = () =>
+    attempt(async (step) => {
+      await state(step, `faces/${face.id}/take-out`);
+      return `Took out the face in ${face.file}.`;
+    });
+  const open = () => openPhoto(group.faces, face);
+  return faceTile(face, open, cornerButton("close", `Take out: ${face.file}`, takeOut));
 }
 
-function drawKnown() {
-  const person = personCalled(nameField.value);
-  fill($("group-known"), person && [named(person.label), " is known, and will get this group."]);
-  fill($("group-save"), person ? "Add to them" : "Save");
+function takenOutTile(face) {
+  const putBack = () =>
+    attempt(async (step) => {
+      await state(step, `faces/${face.id}/put-back`);
+      return `Put back the face in ${face.file}.`;
+    });
+  const open = () => openPhoto(group.taken_out, face);
+  return faceTile(face, open, cornerButton("back", `Put back: ${face.file}`, putBack));
 }
 
-async function act(change) {
+async function act(work) {
   const { signal } = closed;
-  setBusy(true);
+  isSaving = true;
+  drawButtons();
   fill($("group-problem"));
   try {
-    await change(signal);
+    await change(work, signal);
     if (!signal.aborted) $("group").close();
   } catch (error) {
-    if (signal.aborted) return;
+    isSaving = false;
+    drawButtons();
     fill($("group-problem"), error.message);
-    setBusy(false);
-    nameField.focus();
+    field.input.focus();
   }
 }
 
 function save(event) {
   event.preventDefault();
-  const [seen, name] = [group, nameField.value];
-  act(async (signal) => {
-    const fields = { name, digest: seen.digest };
-    const enroll = (options) =>
-      api.post(`groups/${seen.id}/enroll`, fields, { ...options, signal });
-    const { added } = await changeAsSeen(enroll, () => personCalled(name)?.label);
-    listeners.onNamed(seen, personCalled(name)?.label ?? name, added);
+  const seen = group;
+  act(async (step) => {
+    const choice = await field.choice();
+    const fields = { name: choice.name, digest: seen.digest };
+    const { label, faces } = await state(step, `groups/${seen.id}/enroll`, fields, choice);
+    const isNew = choice.isNew && ", a new person";
+    return [`Saved ${counted(faces, "face")} as `, named(label), isNew, "."];
   });
 }
 
 function hide() {
-  const seen = group;
-  act(async (signal) => {
-    await api.post(`groups/${seen.id}/${seen.hidden ? "unhide" : "hide"}`, null, { signal });
-    listeners.onHidden(seen);
-    await refresh();
+  const { hidden, size } = group;
+  act(async (step) => {
+    await state(step, `groups/${id}/${hidden ? "unhide" : "hide"}`);
+    return `${hidden ? "Brought back" : "Hid"} a group of ${counted(size, "face")}.`;
   });
 }
 
-withSuggestions(nameField);
-nameField.addEventListener("input", drawKnown);
+function unname() {
+  const { size, faces } = group;
+  act(async (step) => {
+    await state(step, `groups/${id}/unname`, null, stillKnown(faces[0].label));
+    return ["Took the name ", named(faces[0].label), ` back from ${counted(size, "face")}.`];
+  });
+}
+
 $("group-form").addEventListener("submit", save);
-$("group").addEventListener("close", () => closed.abort());
+$("group").addEventListener("close", () => $("group").open || closed.abort());
 onClick("#hide-group", hide);
-onChange(drawKnown);
-onIndexChange(load);
+onClick("#unname-group", unname);
+onNewIndex(() => $("group").close());

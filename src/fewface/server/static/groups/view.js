@@ -1,99 +1,75 @@
 // The Groups view: the people who recur in the scanned photos and have no name yet, largest first.
 
-import * as api from "../common/api.js";
-import { $, button, counted, el, fill, named, note, onClick } from "../common/dom.js";
-import { changeAsSeen, gallery, onAnswer, refresh } from "../common/gallery.js";
+import { $, button, counted, el, fill, onClick } from "../common/dom.js";
+import { gallery, onAnswer } from "../common/gallery.js";
 import { Grid } from "../common/grid.js";
-import { indexedFace } from "../common/portraits.js";
-import { onIndexChange } from "./faces.js";
+import { mosaic } from "./faces.js";
 import { openGroup } from "./group.js";
-import "./scan.js";
+import { following, onNewIndex, read } from "./library.js";
+import { drawEmpty } from "./scan.js";
 
 const cards = new Grid($("group-cards"), card, ({ id }) => id);
 /** Null until they are loaded. */
 let groups = null;
 
 const showingHidden = () => $("only-hidden").ariaPressed === "true";
+const chosenGroups = () => groups?.filter(({ hidden }) => hidden === showingHidden()) ?? [];
 
-function card(group) {
+function card({ id, size, faces }) {
   const content = [
-    el(
-      "span",
-      { class: "mosaic" },
-      group.faces.map(({ id }) => indexedFace(id)),
-    ),
+    mosaic(faces),
     el("span", { class: "name" }, "Who is this?"),
-    el("span", { class: "faint" }, counted(group.size, "face")),
+    el("span", { class: "faint" }, counted(size, "face")),
   ];
-  const open = () => openGroup(group, { onNamed, onHidden });
-  return el("li", {}, button(content, open, { class: "card" }));
+  return el(
+    "li",
+    {},
+    button(content, () => openGroup(id), { class: "card" }),
+  );
+}
+
+function whyNone(hidden) {
+  const rule = "A group appears here when the same unnamed person is in several photos.";
+  if (hidden) return ["Every group that is left is hidden", rule];
+  if (!gallery.people.size) return ["Nobody is in more than one photo", rule];
+  return [
+    "Nobody is waiting for a name",
+    `${rule} Suggestions asks about the faces that are left.`,
+  ];
 }
 
 function drawFrame() {
-  const { index, scan } = gallery.info;
   const hidden = groups?.filter((group) => group.hidden).length ?? 0;
   const unnamed = (groups?.length ?? 0) - hidden;
   if (!hidden) $("only-hidden").ariaPressed = "false";
   $("only-hidden").hidden = !hidden;
   fill($("only-hidden"), `${hidden} hidden`);
-  $("no-index").hidden = Boolean(index || scan);
-  $("scanned").hidden = !$("no-index").hidden;
-  $("no-groups").hidden = !groups || unnamed > 0 || showingHidden() || Boolean(scan?.running);
+  const isEmpty = groups && !unnamed && !showingHidden();
+  drawEmpty($("no-groups"), isEmpty && whyNone(hidden));
   $("groups-title").hidden = !unnamed && !showingHidden();
   const title = `${counted(unnamed, "person", "people")} to name`;
   fill($("groups-title"), showingHidden() ? counted(hidden, "hidden group") : title);
 }
 
-const chosenGroups = () => groups.filter(({ hidden }) => hidden === showingHidden());
-
-/** Groups cost the server a look at every face, so they are asked for only while in view. */
-async function load() {
-  if ($("groups").hidden) return;
-  try {
-    groups = (await api.get("groups")).groups;
-  } catch (error) {
-    fill($("groups-error"), error.message);
-    throw error;
-  }
-  fill($("groups-error"));
+function show(loaded) {
+  groups = loaded;
   drawFrame();
   cards.update(chosenGroups());
 }
 
-export function drawGroups() {
-  if ($("groups").hidden) return;
-  drawFrame();
-  load().catch(() => {});
-}
-
-/** Says what was done, with a button that runs `undo()`. */
-function offerUndo(words, undo) {
-  async function onclick() {
-    try {
-      await undo();
-      fill($("groups-note"));
-      cards.focus();
-    } catch (error) {
-      fill($("groups-error"), error.message);
-    }
+/** Groups cost the server a look at every face, so they are asked for only while in view. */
+export const loadGroups = following(async () => {
+  if ($("groups").hidden) return show(null);
+  // An empty list from before a change says nothing about the present.
+  if (!groups?.length) show(null);
+  try {
+    show((await read("groups")).groups);
+    fill($("groups-error"));
+  } catch (error) {
+    fill($("groups-error"), error.message);
+    throw error;
   }
-  fill($("groups-note"), note("good", words, button("Undo", onclick)));
-}
-
-function onNamed(group, name, photos) {
-  offerUndo([`Saved a group of ${counted(group.size, "face")} as `, named(name), "."], async () => {
-    for (const id of photos.filter((each) => gallery.owners.has(each))) {
-      const remove = (options) => api.removePhoto(id, options);
-      await changeAsSeen(remove, () => gallery.owners.get(id)?.label);
-    }
-  });
-}
-
-function onHidden({ id, size, hidden }) {
-  if (hidden) return fill($("groups-note"));
-  const undo = () => api.post(`groups/${id}/unhide`).then(refresh);
-  offerUndo(`Hid a group of ${counted(size, "face")}.`, undo);
-}
+});
 
 onClick("#only-hidden", () => {
   $("only-hidden").ariaPressed = String(!showingHidden());
@@ -101,5 +77,5 @@ onClick("#only-hidden", () => {
   cards.show(chosenGroups());
 });
 $("group").addEventListener("close", () => cards.focus());
+onNewIndex(() => show(null));
 onAnswer(drawFrame);
-onIndexChange(load);

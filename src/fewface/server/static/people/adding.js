@@ -1,7 +1,7 @@
 // Adding a person, or photos to a person, from files or the camera.
 
 import * as api from "../common/api.js";
-import { toast } from "../common/dialogs.js";
+import { change } from "../common/changes.js";
 import {
   $,
   cornerButton,
@@ -9,34 +9,29 @@ import {
   el,
   fill,
   icon,
-  named,
   note,
   onClick,
   passedOverNote,
   showProgress,
 } from "../common/dom.js";
 import { chooser, sendable, uploadLimit } from "../common/files.js";
-import { changeAsSeen, onChange, personCalled, personNow } from "../common/gallery.js";
 import { Grid } from "../common/grid.js";
-import { withSuggestions } from "../common/suggestions.js";
+import { NameField } from "../common/namefield.js";
 import { closeBooth, setUpBooth } from "./booth.js";
 import { Tally, clearReport, isEmpty, report } from "./report.js";
 
 // Photos sent together help to pick the person out of each other's groups.
 const BATCH = 20;
-const nameField = $("adding-name");
+const field = new NameField($("adding-name"));
 const tiles = new Grid($("waiting"), tile, (file) => file);
 let waiting = [];
-/** The known person whom the name field means, if any. */
-let recipient = null;
 let saving = null;
 
 export function addPhotos(files = [], { person = null, passedOver = [] } = {}) {
   if (!$("adding").open) {
-    [recipient, nameField.value] = [person, person?.label ?? ""];
+    field.set(person?.label ?? "");
     fill($("adding-title"), person ? "Add photos" : "Add a person");
     fill($("adding-cancel"), "Cancel");
-    fill($("adding-known"));
     clearReport();
     $("adding").showModal();
     if (person) $("adding-choose").focus();
@@ -66,30 +61,6 @@ function tile(file) {
 const drop = (files) => tiles.update((waiting = waiting.filter((file) => !files.includes(file))));
 const complain = (message) => fill($("adding-problem"), message);
 
-/** Says so before a namesake's photos are given to someone who is here already. */
-function noticeNamesake() {
-  recipient = personCalled(nameField.value);
-  const words = recipient && [
-    named(recipient.label),
-    " is here already, and will get these photos.",
-  ];
-  fill($("adding-known"), words);
-}
-
-/** A name that was changed or forgotten elsewhere must not come back through this dialog. */
-function followRecipient() {
-  if (!$("adding").open) return;
-  if (!recipient) return saving ? (recipient = personCalled(nameField.value)) : noticeNamesake();
-  const [before, now] = [recipient.label, personNow(recipient)];
-  recipient = now;
-  if (now?.label === before) return;
-  nameField.value = now?.label ?? "";
-  const news = now
-    ? [" is now called ", named(now.label), "."]
-    : [" has been forgotten meanwhile."];
-  fill($("adding-known"), named(before), news);
-}
-
 /** The next files to send together. Their names differ, since the answer knows them by name. */
 function nextBatch() {
   const batch = [];
@@ -102,18 +73,34 @@ function nextBatch() {
   return batch;
 }
 
-async function send(batch, tally, signal) {
-  const name = nameField.value;
+async function send(step, batch, tally) {
+  const choice = await field.choice();
   const copies = await Promise.allSettled(batch.map(sendable));
   const files = copies.flatMap(({ value }) => value ?? []);
   if (files.length) {
-    const enroll = (options) => api.enroll(name, files, null, { ...options, signal });
-    tally.count(name, batch, await changeAsSeen(enroll, () => personCalled(name)?.label));
+    const enroll = (options) => api.enroll(choice.name, files, null, options);
+    tally.count(choice.name, batch, await step.send(enroll, choice));
   }
   tally.remarks.push(
     ...copies.flatMap(({ reason }) => (reason ? note("bad", reason.message) : [])),
   );
   drop(batch);
+}
+
+/** Gives the words for what was kept, also if it is stopped halfway. */
+async function sendAll(step, tally) {
+  try {
+    for (let done = 0; waiting.length && !step.signal.aborted; ) {
+      const batch = nextBatch();
+      showWork(done, done + waiting.length);
+      await send(step, batch, tally);
+      done += batch.length;
+    }
+  } catch (error) {
+    if (!step.signal.aborted) complain(error.message);
+    else if (!tally.success) throw error;
+  }
+  return tally.success;
 }
 
 function showWork(done, total) {
@@ -125,37 +112,24 @@ function showWork(done, total) {
 async function save(event) {
   event.preventDefault();
   if (!waiting.length) return complain("Choose or take at least one photo first.");
-  const { signal } = (saving = new AbortController());
-  const tally = new Tally();
+  saving = new AbortController();
+  const [{ signal }, tally] = [saving, new Tally(field)];
   closeBooth();
   complain("");
-  fill($("adding-cancel"), "Cancel").focus();
-  try {
-    for (let done = 0; waiting.length && !signal.aborted;) {
-      const batch = nextBatch();
-      showWork(done, done + waiting.length);
-      await send(batch, tally, signal);
-      done += batch.length;
-    }
-  } catch (error) {
-    if (!signal.aborted) complain(error.message);
-  }
-  if (signal.aborted) return tally.success && toast(...tally.success);
+  fill($("adding-cancel"), "Cancel");
+  // Or a second Enter would press Cancel.
+  $("adding").focus();
+  await change((step) => sendAll(step, tally), signal);
+  if (signal.aborted) return;
   saving = null;
   showWork(0, 0);
-  if (!tally.notes.length && !waiting.length && isEmpty()) {
-    $("adding").close();
-    return toast(...tally.success);
-  }
-  report(tally.success && note("good", tally.success), ...tally.notes);
-  if (!waiting.length) fill($("adding-cancel"), "Close");
+  if (!tally.notes.length && !waiting.length && isEmpty()) return $("adding").close();
+  report(...tally.notes);
+  fill($("adding-cancel"), waiting.length ? "Cancel" : "Close").focus();
 }
 
-withSuggestions(nameField);
 setUpBooth({ onShot: (file) => addPhotos([file]), onFailure: (error) => complain(error.message) });
 onClick("#adding-choose", chooser($("adding-files"), addPhotos));
-onChange(followRecipient);
-nameField.addEventListener("input", noticeNamesake);
 $("adding-form").addEventListener("submit", save);
 $("adding").addEventListener("close", () => {
   saving?.abort();
@@ -163,4 +137,5 @@ $("adding").addEventListener("close", () => {
   showWork(0, 0);
   closeBooth();
   drop(waiting);
+  field.set("");
 });

@@ -1,11 +1,12 @@
 // One person: the photos that they are known by, and the doubts about those.
 
-import * as api from "../common/api.js";
-import { toast } from "../common/dialogs.js";
-import { $, button, cornerButton, counted, el, fill, icon, note, onClick } from "../common/dom.js";
-import { changeAsSeen, gallery, onChange, personNow } from "../common/gallery.js";
+import { asSeen, attempt } from "../common/changes.js";
+import { $, button, cornerButton, counted, el, fill, icon, named, onClick } from "../common/dom.js";
+import { doubtNote } from "../common/doubts.js";
+import { gallery, onChange, personNow } from "../common/gallery.js";
 import { Grid } from "../common/grid.js";
 import { enrolledFace } from "../common/portraits.js";
+import { askAbout } from "../suggestions/view.js";
 import { addPhotos } from "./adding.js";
 import { openAlbum } from "./album.js";
 import { forget, merge, movePhoto, removePhoto, rename } from "./questions.js";
@@ -28,7 +29,7 @@ const doubts = () => gallery.doubts.get(person.label) ?? [];
 function draw() {
   fill($("person-name"), person.label);
   fill($("person-count"), `Known from ${counted(person.photos.length, "photo")}`);
-  fill($("person-doubts"), doubts().map(doubtNote));
+  fill($("person-doubts"), doubts().map(check));
   tiles.update(person.photos);
 }
 
@@ -53,7 +54,7 @@ function tile(photo) {
   );
 }
 
-function doubtNote(doubt) {
+function check(doubt) {
   const { label, photos } = person;
   const other = gallery.people.get(doubt.other === label ? doubt.label : doubt.other);
   const photo = photos.find(({ id }) => id === doubt.photo);
@@ -67,21 +68,21 @@ function doubtNote(doubt) {
         action("Merge", () => merge(label, other.label)),
         action("They are two people", () => dismiss(doubt)),
       ];
-  const box = note("warn", doubt.message, el("div", { class: "row" }, actions));
-  if (other) box.prepend(enrolledFace(other.photos[0].id));
-  return box;
+  return doubtNote(doubt, ...actions);
 }
 
-function dismiss(doubt) {
-  const fields = { name: doubt.label, photo: doubt.photo, other: doubt.other };
-  const isStanding = () =>
-    gallery.doubts.get(doubt.label)?.some(({ message }) => message === doubt.message);
-  return changeAsSeen((options) => api.post("dismiss", fields, options), isStanding).catch(
-    (error) => toast(error.message),
-  );
+function dismiss({ message, label, photo, other }) {
+  const isStanding = () => gallery.doubts.get(label)?.some((each) => each.message === message);
+  return attempt(async (step) => {
+    await step.post("dismiss", { name: label, photo, other }, asSeen(isStanding));
+    return photo
+      ? ["Noted that the photo shows ", named(label), "."]
+      : ["Noted that ", named(label), " and ", named(other), " are two people."];
+  });
 }
 
 onClick("#rename", () => rename(person.label));
+onClick("#find-more", () => askAbout(person.label));
 onClick("#forget", () => forget(person.label));
 onClick("#add-photos", () => addPhotos([], { person }));
 onChange(() => {

@@ -1,9 +1,9 @@
 // What became of the photos that were added. It stays until the dialog is closed, newest first.
 
 import * as api from "../common/api.js";
+import { change } from "../common/changes.js";
 import { $, button, counted, el, fill, named, note } from "../common/dom.js";
-import { sendable } from "../common/files.js";
-import { changeAsSeen, personCalled } from "../common/gallery.js";
+import { doubtNote } from "../common/doubts.js";
 import { Photo } from "../common/photo.js";
 
 export const isEmpty = () => !$("adding-report").children.length;
@@ -23,6 +23,11 @@ export class Tally {
   moved = new Map();
   remarks = [];
 
+  /** `field` holds the name, which may be corrected before a face is chosen. */
+  constructor(field) {
+    this.field = field;
+  }
+
   count(name, files, { added, repeated, moved, skipped, doubts }) {
     this.name = name;
     // A face that was moved here counts as repeated, though it is new to this person.
@@ -32,9 +37,9 @@ export class Tally {
     for (const { label } of moved) this.moved.set(label, (this.moved.get(label) ?? 0) + 1);
     for (const { file: fileName, reason } of skipped) {
       const file = files.find((each) => each.name === fileName);
-      this.remarks.push(refusal(reason, file, name));
+      this.remarks.push(refusal(reason, file, this.field));
     }
-    this.remarks.push(...doubts.map((doubt) => note("warn", doubt.message)));
+    this.remarks.push(...doubts.map((doubt) => doubtNote(doubt)));
   }
 
   get success() {
@@ -51,39 +56,43 @@ export class Tally {
   }
 }
 
-function refusal(reason, file, name) {
+function refusal(reason, file, field) {
   const box = note("bad", reason);
-  if (file) offerFaces(box, new Photo(file), name);
+  if (file) offerFaces(box, new Photo(file), field);
   return box;
 }
 
 /** If a refused photo has several faces, the user may point out the right one. */
-async function offerFaces(box, photo, name) {
+async function offerFaces(box, photo, field) {
   await photo.update();
   if (!(photo.faces?.length > 1)) return;
-  const words = el("span", {}, `${photo.file.name} shows several people. Choose the face of `);
-  words.append(named(name), ":");
+  const words = el("span", {}, `${photo.file.name} shows several people. Choose the face to add:`);
   const choices = el("fieldset", { class: "row faces" });
 
-  async function choose(face) {
+  async function add(step, index) {
+    const [choice, file] = [await field.choice(), await photo.sendable()];
+    const enroll = (options) => api.enroll(choice.name, file, photo.faces[index].box, options);
+    const result = await step.send(enroll, choice);
+    if (result.skipped.length) throw new Error(result.skipped[0].reason);
+    const tally = new Tally(field);
+    tally.count(choice.name, [], result);
+    box.replaceWith(...tally.notes);
+    return tally.success;
+  }
+
+  async function choose(index) {
     choices.disabled = true;
     try {
-      const file = await sendable(photo.file);
-      const enroll = (options) => api.enroll(name, file, face.box, options);
-      const result = await changeAsSeen(enroll, () => personCalled(name)?.label);
-      if (result.skipped.length) throw new Error(result.skipped[0].reason);
-      const tally = new Tally();
-      tally.count(name, [], result);
-      box.replaceWith(...(tally.success ? [note("good", tally.success)] : []), ...tally.notes);
+      await change((step) => add(step, index));
     } catch (error) {
       fill(words, error.message);
-      choices.disabled = false;
     }
+    choices.disabled = false;
     $("adding-cancel").focus();
   }
 
   const buttons = photo.faces.map((face, index) =>
-    button(photo.cutOut(face.box), () => choose(face), { "aria-label": `Face ${index + 1}` }),
+    button(photo.cutOut(face.box), () => choose(index), { "aria-label": `Face ${index + 1}` }),
   );
   box.className = "note warn";
   fill(box, words, fill(choices, buttons));

@@ -1,13 +1,17 @@
 // The People view: a card for each person, and the search among them.
 
 import { $, button, counted, el, fill, icon, named, onClick } from "../common/dom.js";
-import { gallery, onChange, search } from "../common/gallery.js";
+import { gallery, lookUp, onChange } from "../common/gallery.js";
 import { Grid } from "../common/grid.js";
+import { complain } from "../common/messages.js";
 import { enrolledFace } from "../common/portraits.js";
 import { addPhotos } from "./adding.js";
 import { openPerson } from "./person.js";
 
 const cards = new Grid($("cards"), card, ({ photos }) => photos[0].id);
+
+/** The names that the search has found, or null while its field is empty. */
+let matches = null;
 
 const onlyDoubts = () => $("only-doubts").ariaPressed === "true";
 
@@ -35,13 +39,24 @@ function find() {
   $("only-doubts").lastChild.textContent = `${doubts.size} to check`;
   if (!doubts.size) $("only-doubts").ariaPressed = "false";
 
-  const found = search($("search").value).filter(({ label }) => !onlyDoubts() || doubts.has(label));
+  const found = [...people.values()].filter(
+    ({ label }) => (matches?.has(label) ?? true) && (!onlyDoubts() || doubts.has(label)),
+  );
   const everyone = counted(people.size, "person", "people");
   const some = found.length
     ? `${found.length.toLocaleString("en")} of ${everyone}`
     : "Nobody matches.";
   fill($("found"), found.length === people.size ? everyone : some);
   return found;
+}
+
+/** Asks the server who is meant, and then calls `draw`, unless more has been typed since. */
+async function search(draw) {
+  const text = $("search").value;
+  const answer = text.trim() ? await lookUp(text).catch(complain) : null;
+  if (text !== $("search").value) return;
+  matches = answer && new Set(answer.people.map(({ label }) => label));
+  draw();
 }
 
 function showFromTheTop() {
@@ -54,7 +69,7 @@ function restoreFocus() {
   if (!cards.focus()) fallback.focus();
 }
 
-$("search").addEventListener("input", showFromTheTop);
+$("search").addEventListener("input", () => search(showFromTheTop));
 $("search").addEventListener("keydown", (event) => {
   if (event.key === "ArrowDown" && cards.focus()) event.preventDefault();
 });
@@ -65,4 +80,8 @@ onClick("#only-doubts", () => {
   $("only-doubts").ariaPressed = String(!onlyDoubts());
   showFromTheTop();
 });
-onChange(() => cards.update(find()));
+onChange(() => {
+  const redraw = () => cards.update(find());
+  redraw();
+  if (matches) search(redraw);
+});

@@ -2,6 +2,7 @@
 
 import {
   $,
+  alphabetically,
   button,
   counted,
   el,
@@ -11,7 +12,6 @@ import {
   named,
   showProgress,
 } from "../common/dom.js";
-import { alphabetically } from "../common/names.js";
 
 // Symbols, since any text could be somebody's name.
 const UNKNOWN = Symbol("Unknown faces");
@@ -23,12 +23,18 @@ const MOST_NAMES = 12;
 const tiles = new Map();
 /** The name or the symbol whose photos are shown, or null for all. */
 let filter = null;
+let listsEveryone = false;
 
 export const photos = () => [...tiles.keys()];
 
 export function addTile(photo, onchange) {
   const input = el("input", { type: "radio", name: "photo", onchange });
-  const parts = [input, el("span", { class: "portrait" }), el("small")];
+  const parts = [
+    input,
+    el("span", { class: "portrait" }),
+    el("small"),
+    el("span", { class: "file" }, photo.file.name),
+  ];
   tiles.set(photo, $("film").appendChild(el("label", { class: "choice" }, parts)));
   filter = null;
   drawTile(photo);
@@ -36,6 +42,7 @@ export function addTile(photo, onchange) {
 
 export function clearTiles() {
   tiles.clear();
+  listsEveryone = false;
   fill($("film"));
 }
 
@@ -77,11 +84,14 @@ export function drawOverview() {
     .filter((kind) => typeof kind === "string")
     .sort((a, b) => counts.get(b) - counts.get(a) || alphabetically(a, b));
   const others = [UNKNOWN, NO_FACE, FAILED].filter((kind) => counts.has(kind));
-  const unlisted = names.length - MOST_NAMES;
+  const listed = names.filter(
+    (name, rank) => listsEveryone || rank < MOST_NAMES || name === filter,
+  );
+  const unlisted = names.length - listed.length;
   const chips = [
     chip(null, "All", tiles.size),
-    ...names.slice(0, MOST_NAMES).map((name) => chip(name, named(name), counts.get(name))),
-    unlisted > 0 && el("span", { class: "faint" }, `and ${counted(unlisted, "other")}`),
+    ...listed.map((name) => chip(name, named(name), counts.get(name))),
+    unlisted > 0 && button(`and ${counted(unlisted, "other")}`, listEveryone, { class: "chip" }),
     ...others.map((kind) => chip(kind, kind.description, counts.get(kind))),
   ];
   keepingFocus($("overview"), () => fill($("overview"), chips));
@@ -89,6 +99,11 @@ export function drawOverview() {
   const done = photos().filter((photo) => !photo.isWaiting).length;
   const text = done < tiles.size && `Looking at photo ${done + 1} of ${tiles.size}`;
   showProgress($("batch-progress"), text, done, tiles.size);
+}
+
+function listEveryone() {
+  listsEveryone = true;
+  drawOverview();
 }
 
 function chip(kind, words, count) {

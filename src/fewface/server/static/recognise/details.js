@@ -1,9 +1,11 @@
 // One face: the verdict, what the user did about it, and the means to put its name right.
 
+import { change } from "../common/changes.js";
 import { $, button, counted, el, named, note } from "../common/dom.js";
+import { doubtNote } from "../common/doubts.js";
 import { gallery } from "../common/gallery.js";
-import { nameOf } from "../common/photo.js";
-import { withSuggestions } from "../common/suggestions.js";
+import { expressionOf, nameOf } from "../common/photo.js";
+import { removePhoto } from "../people/questions.js";
 import { Naming } from "./naming.js";
 import { figures, nearest, someFacesOf } from "./nearest.js";
 
@@ -11,6 +13,7 @@ import { figures, nearest, someFacesOf } from "./nearest.js";
 const REASONS = {
   stranger: () => "This is nobody in the gallery.",
   poor_quality: () => "This face is too small, dark or blurred to tell who it is.",
+  crowded: () => "Faces of this kind, such as babies’, are too alike to tell who this is.",
   look_alike: ([nearest]) => [
     "This face resembles ",
     named(nearest.label),
@@ -18,33 +21,54 @@ const REASONS = {
   ],
 };
 
+/** Why an expression is unsure, by its `reason`. */
+const UNSURE = {
+  low_score: "no expression stands out",
+  poor_quality: "the face is too poor to read",
+  no_face: "this may not be a face",
+};
+
 export function details(photo, redraw) {
-  const naming = (photo.edits[photo.chosen] ??= new Naming(photo, photo.chosen));
-  const { face } = naming;
+  photo.edits[photo.chosen] ??= new Naming(photo, photo.chosen, redraw);
+  const naming = photo.edits[photo.chosen];
+  const { face, owner } = naming;
 
   async function run(work) {
     Object.assign(naming, { busy: true, remark: null });
     redraw();
-    await work().catch((error) => (naming.remark = ["bad", error.message]));
-    await photo.update();
+    try {
+      await change(async (step) => {
+        const words = await work(step);
+        // So that the words never stand beside the face's old name.
+        if (step.parts) await photo.update();
+        return words;
+      });
+    } catch (error) {
+      naming.remark = ["bad", error.message];
+    }
     naming.busy = false;
     redraw();
     if (document.activeElement === document.body) $("details").querySelector("h3")?.focus();
   }
 
-  const pick = (label) => run(() => naming.save(label, { isKnown: true }));
+  // A person's last photo takes their faces in the index along, which cannot be undone.
+  const deny = () =>
+    owner?.photos.length === 1 && gallery.info.index
+      ? removePhoto(owner.label, owner.photos[0])
+      : run((step) => naming.deny(step));
   return el(
     "fieldset",
     { class: "stack", disabled: naming.busy },
-    verdict(naming, () => run(() => naming.deny())),
+    verdict(naming, deny),
     naming.busy ? el("progress", { "aria-label": "Saving" }) : outcome(naming, run),
-    nameForm(naming, (name) => run(() => naming.save(name))),
-    face.candidates.length > 0 && nearest(face, pick),
+    nameForm(naming, () => run((step) => naming.save(step))),
+    face.candidates.length > 0 && nearest(face, (label) => run((step) => naming.save(step, label))),
   );
 }
 
-function explanation(face) {
+function explanation({ face, owner }) {
   if (face.denied) return ["You said that this is not ", named(face.denied), "."];
+  if (owner) return "This very face is saved under that name.";
   if (!face.candidates.length) return "There is nobody to compare with yet.";
   const [score, needed] = figures(face.score, face.threshold);
   return `${face.label ? "Likeness" : "Best likeness"} ${score}; a name needs ${needed}.`;
@@ -53,8 +77,10 @@ function explanation(face) {
 const reasonFor = ({ reason, candidates }) =>
   candidates.length > 0 && REASONS[reason]?.(candidates);
 
-function verdict({ photo, face }, deny) {
-  const expression = face.expression?.label;
+function verdict(naming, deny) {
+  const { photo, face } = naming;
+  const doubt = face.expression?.unsure && ` Unsure: ${UNSURE[face.expression.reason]}.`;
+  const expression = expressionOf(face);
   return el(
     "div",
     { class: `verdict ${face.status}` },
@@ -64,44 +90,24 @@ function verdict({ photo, face }, deny) {
       {},
       el("h3", { tabindex: -1 }, named(nameOf(face))),
       reasonFor(face) && el("p", { class: "reason" }, reasonFor(face)),
-      el("p", { class: "faint" }, explanation(face)),
-      expression && el("p", { class: "faint" }, "Expression: ", el("b", {}, expression)),
+      el("p", { class: "faint" }, explanation(naming)),
+      expression && el("p", { class: "faint" }, "Expression: ", el("b", {}, expression), doubt),
       face.label && button("Not this person", deny, { class: "slim" }),
     ),
   );
 }
 
-function describe(step, owner) {
-  if (step.kind === "saved") return ["Saved as ", named(owner.label), "."];
-  if (step.kind === "renamed") {
-    return [`Moved ${counted(step.count, "more photo")} to `, named(owner.label), "."];
-  }
-  return step.undo
-    ? "Took this face out of the gallery."
-    : "The name is hidden in this tab only, since nothing is kept about strangers.";
-}
-
 /** It is worded from the gallery as it is now, so it never speaks of a name that has gone. */
 function outcome(naming, run) {
-  const { face, owner, remark, lastStep: step } = naming;
+  const { face, owner, remark } = naming;
   const notes = [remark && note(...remark)];
-  if (step) {
-    const undo = button("Undo", () => run(() => naming.undo()));
-    notes.push(note("good", describe(step, owner), undo));
-  }
-  const former = gallery.people.get(step?.formerly);
-  if (former && former !== owner) {
-    notes.push(renameOffer(former, owner, () => run(() => naming.renameAll(former))));
-  } else if (step && owner) {
-    const doubts = (gallery.doubts.get(owner.label) ?? []).filter(({ photo }) =>
-      [face.enrolled, null].includes(photo),
-    );
-    notes.push(...doubts.map((doubt) => note("warn", doubt.message)));
-  }
-  if (owner && face.label && face.label !== owner.label) {
-    const words = ["This face is saved as ", named(owner.label), ", but looks more like "];
-    const advice = ". See under People whether a photo of theirs is wrong.";
-    notes.push(note("warn", [...words, named(face.label), advice]));
+  const former = gallery.people.get(naming.formerly);
+  if (owner && former && former !== owner) {
+    notes.push(renameOffer(former, owner, () => run((step) => naming.renameAll(step, former))));
+  } else if (owner) {
+    const doubts = gallery.doubts.get(owner.label) ?? [];
+    const own = doubts.filter(({ photo }) => [face.enrolled, null].includes(photo));
+    notes.push(...own.map((doubt) => doubtNote(doubt)));
   }
   return el("div", { class: "stack", role: "status" }, notes);
 }
@@ -119,31 +125,17 @@ function renameOffer({ label, photos }, owner, rename) {
   return offer;
 }
 
-function nameForm(naming, save) {
-  const { label } = naming.face;
-  const input = el("input", {
-    id: "face-name",
-    value: naming.typed,
-    dir: "auto",
-    maxlength: 255,
-    placeholder: "Name",
-    required: true,
-    pattern: ".*\\S.*",
-    oninput: () => (naming.typed = input.value),
-  });
+function nameForm({ face: { label }, field }, save) {
   function onsubmit(event) {
     event.preventDefault();
-    save(input.value);
+    save();
   }
+  const words = label ? "Someone else? Give the right name" : "Who is this?";
+  const submit = el("button", { class: label ? "" : "primary" }, "Save");
   return el(
     "form",
     { class: "field", onsubmit },
-    el("label", { for: input.id }, label ? "Someone else? Give the right name" : "Who is this?"),
-    el(
-      "div",
-      { class: "row joined" },
-      withSuggestions(input),
-      el("button", { class: label ? "" : "primary" }, "Save"),
-    ),
+    el("label", { for: field.input.id }, words),
+    el("div", { class: "row naming" }, field.element, submit),
   );
 }

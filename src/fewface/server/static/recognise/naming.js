@@ -1,24 +1,24 @@
-// Putting the name of one face right, and undoing that, step by step.
+// Putting the name of one face right. Each change gives the words that tell of it.
 
 import * as api from "../common/api.js";
-import { sendable } from "../common/files.js";
-import { changeAsSeen, gallery, personCalled, personNow } from "../common/gallery.js";
+import { asSeen } from "../common/changes.js";
+import { counted, el, named } from "../common/dom.js";
+import { gallery } from "../common/gallery.js";
+import { NameField } from "../common/namefield.js";
 
 export class Naming {
-  typed = "";
+  field = new NameField(el("input", { id: "face-name", placeholder: "Name" }));
   /** A name that the user said is not this face's. It only affects what this tab shows. */
   denied = null;
+  /** The name that the face had before it was saved under another. */
+  formerly = null;
   busy = false;
   /** Why the last try did nothing, as the kind and the words of a note. */
   remark = null;
-  /**
-   * What was done, oldest first. A step has its `kind`, the name that was `denied` before it, and
-   * `undo(options)` if it changed the gallery.
-   */
-  #steps = [];
 
-  constructor(photo, index) {
-    Object.assign(this, { photo, index });
+  /** `redraw()` is called when an Undo has changed something here. */
+  constructor(photo, index, redraw) {
+    Object.assign(this, { photo, index, redraw });
   }
 
   get face() {
@@ -30,84 +30,66 @@ export class Naming {
     return gallery.owners.get(this.face.enrolled);
   }
 
-  /** The step that Undo would take back. None, if the saved face was erased from elsewhere. */
-  get lastStep() {
-    const step = this.#steps.at(-1);
-    return step?.kind === "denied" || this.owner ? step : undefined;
-  }
-
-  /** `isKnown` says that the name was picked among the known, so it must not make a new person. */
-  async save(name, { isKnown = false } = {}) {
+  /** Saves the face under the name in the field, or under that of a `known` person. */
+  async save(step, known) {
     const { face, owner } = this;
-    const target = personCalled(name);
-    if (isKnown && !target) throw api.failure(412);
-    if (owner && owner === target) {
-      this.remark = ["", "This face is saved under that name already."];
-    } else {
-      const undo = this.#restorer();
-      const move = (options) => api.post("move", { photo: face.enrolled, name }, options);
-      await this.#change(owner ? move : (options) => this.#enroll(name, options), name);
-      // All of that person's photos may have the wrong name, unless they are only a look-alike.
-      const formerly = owner?.label ?? (target ? null : face.label);
-      this.#record({ kind: "saved", undo, formerly });
+    const choice = known
+      ? { name: known, typed: known, ...asSeen(() => gallery.people.has(known), true) }
+      : await this.field.choice();
+    const { name, typed } = choice;
+    if (name === (owner?.label ?? face.label) && typed !== name) {
+      const { label } = await step.post("rename", { name, new_name: typed }, choice);
+      this.#record(step, {});
+      return ["Renamed ", named(name), " to ", named(label), "."];
     }
-    [this.typed, this.denied] = ["", null];
+    if (name === owner?.label) {
+      this.remark = ["", "This face is saved under that name already."];
+      return null;
+    }
+    const conditions = [choice, this.#sameOwner()];
+    if (owner) await step.post("move", { photo: face.enrolled, name }, ...conditions);
+    else {
+      const file = await this.photo.sendable();
+      const enroll = (options) => api.enroll(name, file, this.face.box, options);
+      const { skipped } = await step.send(enroll, ...conditions);
+      if (skipped.length) throw new Error(skipped[0].reason);
+    }
+    // All of that person's photos may have the wrong name, unless they are only a look-alike.
+    this.#record(step, { formerly: owner?.label ?? (choice.isNew ? face.label : null) });
+    return ["Saved as ", named(name), choice.isNew && ", a new person", "."];
   }
 
-  async deny() {
+  async deny(step) {
     const { face, owner } = this;
-    const undo = owner?.label === face.label ? this.#restorer() : null;
-    if (undo) await this.#change((options) => api.removePhoto(face.enrolled, options));
-    this.#record({ kind: "denied", undo });
-    this.denied = face.label;
+    if (owner) {
+      await step.send((options) => api.removePhoto(face.enrolled, options), this.#sameOwner());
+    }
+    this.#record(step, { denied: face.label });
+    return owner
+      ? "Took this face out of the gallery."
+      : "The name is hidden until you reload, since nothing is kept about strangers.";
   }
 
   /** Gives all of `person`'s photos the name that this face has now. */
-  async renameAll(person) {
-    const { label, photos } = person;
-    const fields = { name: label, new_name: this.owner.label, merge: true };
-    const facts = () => [gallery.people.get(label), this.owner?.label];
-    const seen = [person, fields.new_name];
-    await changeAsSeen((options) => api.post("rename", fields, options), facts, seen);
-    const photo = photos.map(({ id }) => id);
-    const undo = (options) => api.post("move", { photo, name: label }, options);
-    this.#record({ kind: "renamed", undo, count: photo.length });
+  async renameAll(step, person) {
+    const fields = { name: person.label, new_name: this.owner.label, merge: true };
+    const unchanged = asSeen(() => gallery.people.get(person.label), person);
+    const { label } = await step.post("rename", fields, unchanged, this.#sameOwner());
+    return [`Moved ${counted(person.photos.length, "more photo")} to `, named(label), "."];
   }
 
-  async undo() {
-    const step = this.lastStep;
-    if (step.undo) await this.#change(step.undo);
-    this.#steps.pop();
-    this.denied = step.denied;
-  }
-
-  #record(step) {
-    this.#steps.push({ ...step, denied: this.denied });
-  }
-
-  /** Changes the gallery, provided that this face and `name` still belong to whom the user saw. */
-  #change(change, name = "") {
-    const { enrolled } = this.face;
-    const facts = () => [gallery.owners.get(enrolled)?.label, personCalled(name)?.label];
-    return changeAsSeen(change, facts);
-  }
-
-  async #enroll(name, options) {
-    const { box } = this.face;
-    const { skipped } = await api.enroll(name, await sendable(this.photo.file), box, options);
-    if (skipped.length) throw new Error(skipped[0].reason);
-  }
-
-  /** The change that will put this face back where it is now: with its owner, or with nobody. */
-  #restorer() {
-    const { owner, face } = this;
-    const others = owner?.photos.filter(({ id }) => id !== face.enrolled) ?? [];
-    return (options) => {
-      // An owner with other photos may have been renamed or forgotten since.
-      const name = others.length ? personNow({ ...owner, photos: others })?.label : owner?.label;
-      const photo = this.face.enrolled;
-      if (!name) return photo && api.removePhoto(photo, options);
-      return photo ? api.post("move", { photo, name }, options) : this.#enroll(name, options);
+  #record(step, { denied = null, formerly = null }) {
+    const before = { denied: this.denied, formerly: this.formerly };
+    step.revert = () => {
+      Object.assign(this, before, { remark: null });
+      this.redraw();
     };
+    Object.assign(this, { denied, formerly });
+    this.field.set("");
+  }
+
+  #sameOwner() {
+    const { enrolled } = this.face;
+    return asSeen(() => gallery.owners.get(enrolled)?.label);
   }
 }

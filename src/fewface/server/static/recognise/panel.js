@@ -1,8 +1,16 @@
 // Beside the picture: the list of its faces, and the details of the chosen one.
 
-import { $, announce, counted, el, fill, keepingFocus, named } from "../common/dom.js";
-import { alphabetically } from "../common/names.js";
-import { nameOf } from "../common/photo.js";
+import {
+  $,
+  alphabetically,
+  announce,
+  counted,
+  el,
+  fill,
+  keepingFocus,
+  named,
+} from "../common/dom.js";
+import { expressionOf, nameOf } from "../common/photo.js";
 import { details } from "./details.js";
 import { highlight, reveal, showBoxes } from "./stage.js";
 
@@ -12,6 +20,8 @@ export function showNoFaces(summary) {
   fill($("details"));
 }
 
+const expression = (face) => expressionOf(face) && el("small", {}, expressionOf(face));
+
 function summarise(faces) {
   const known = faces.filter((face) => face.label).length;
   const text = `${counted(faces.length, "face")}, ${known} recognised`;
@@ -20,7 +30,9 @@ function summarise(faces) {
 
 export function showLiveFaces(faces) {
   summarise(faces);
-  const names = faces.map((face) => el("li", { class: face.status }, named(nameOf(face))));
+  const names = faces.map((face) =>
+    el("li", { class: face.status }, named(nameOf(face)), " ", expression(face)),
+  );
   const advice = "Choose a face in the picture, or take a photo, to look closer or give a name.";
   fill($("details"), el("ul", { class: "present" }, names), el("p", { class: "faint" }, advice));
 }
@@ -39,10 +51,9 @@ export function showFaces(photo, redraw) {
       input.checked = Number(input.value) === index;
     }
     const advice = "Faces are found best when they are lit, sharp and turned towards the camera.";
-    const content = faces.length
-      ? details(photo, () => redraw(photo))
-      : el("p", { class: "faint" }, advice);
-    keepingFocus($("details"), () => fill($("details"), content));
+    const content = () =>
+      faces.length ? details(photo, () => redraw(photo)) : el("p", { class: "faint" }, advice);
+    keepingFocus($("details"), () => fill($("details"), content()));
   }
 
   function entry(face, index) {
@@ -51,7 +62,7 @@ export function showFaces(photo, redraw) {
       type: "radio",
       name: "face",
       value: index,
-      "aria-label": nameOf(face),
+      "aria-label": [nameOf(face), expressionOf(face)].filter(Boolean).join(", "),
       onchange() {
         choose(index);
         reveal(index);
@@ -61,7 +72,8 @@ export function showFaces(photo, redraw) {
       onpointerenter: () => highlight(index),
       onpointerleave: () => highlight(null),
     };
-    const content = [input, photo.cutOut(face.box), face.label && named(face.label)];
+    const words = el("span", { class: "words" }, face.label && named(face.label), expression(face));
+    const content = [input, photo.cutOut(face.box), words];
     return el(
       "label",
       { class: `choice ${face.status}`, title: nameOf(face), ...pointing },

@@ -1,7 +1,7 @@
 // The picture or live view, with a box and a name for each face.
 
 import { $, el, fill, named } from "../common/dom.js";
-import { nameOf } from "../common/photo.js";
+import { expressionOf, nameOf } from "../common/photo.js";
 import { placeLabels } from "./labels.js";
 import { resetZoom } from "./zoom.js";
 
@@ -45,9 +45,9 @@ export function showBoxes({ faces, size: [across, down], mirrored, chosen }, cho
       height: `${(100 * height) / down}%`,
     });
     box.className = `box ${face.status}`;
-    box.ariaLabel = [nameOf(face), face.expression?.label].join(" ").trim();
+    box.ariaLabel = [nameOf(face), expressionOf(face)].join(" ").trim();
     box.setAttribute("aria-pressed", index === chosen);
-    const expression = face.expression && el("i", {}, face.expression.label);
+    const expression = face.expression && el("i", {}, expressionOf(face));
     fill(box.firstChild, named(nameOf(face)), expression);
     box.firstChild.dataset.short = shortened(nameOf(face));
     box.onclick = () => choose(index);

@@ -57,6 +57,7 @@ function draw() {
   $("desk").hidden = !$("start").hidden;
   $("photo-tools").hidden = Boolean(live);
   $("live-tools").hidden = !live;
+  fill($("file-name"), !live && shown?.file.name);
   $("batch").hidden = Boolean(live) || photos().length < 2;
   if (live) showNoFaces("Live view");
   else if (shown?.faces) {
