@@ -6,9 +6,8 @@ import json
 import pytest
 from PIL import Image
 
-from fewface.collection import Collection
+from fewface.collection import Collection, suggesting
 from fewface.collection.index_file import IndexFile
-from fewface.matching.threshold import LEAST_RATE
 from fewface.server.guard import signed
 
 
@@ -49,20 +48,16 @@ def test_a_group_is_named_only_as_it_was_seen(serve, scanned):
     assert len(server.client.post("/api/search", data={"name": "lisa"}).json()["faces"]) == 8
 
 
-def test_a_face_leaves_its_group_even_while_it_is_asked_about(serve, empty, unsorted, tmp_path):
-    server = serve(empty, false_match_rate=LEAST_RATE)
-    server.people.enroll("Lisa", unsorted / "15cm.jpg")
-    photos = Collection(server.people)
-    for name in ("lisa1.jpg", "lisa2.jpg", "lisa3.jpg"):
-        with Image.open(unsorted / name) as photo:
-            photo.resize((48, 48 * photo.height // photo.width)).resize(photo.size).save(
-                tmp_path / name
-            )
-    photos.scan(tmp_path)
-    [question] = server.client.post("/api/suggestions", data={"name": "lisa"}).json()["questions"]
-    assert (question["label"], question["size"]) == ("Lisa", 3)
-    server.client.post(f"/api/faces/{question['face']['id']}/take-out")
-    assert [group["size"] for group in groups_of(server)] == [2]
+def test_a_face_leaves_its_group_even_while_it_is_asked_about(
+    serve, scanned, unsorted, monkeypatch
+):
+    monkeypatch.setattr(suggesting, "_least_score", lambda view: -1)
+    server = serve(scanned)
+    server.people.enroll("Ada", unsorted / "001 neutral.jpg")
+    questions = server.client.post("/api/suggestions", data={"name": "ada"}).json()["questions"]
+    [face] = [question["face"] for question in questions if question["size"] == 8]
+    server.client.post(f"/api/faces/{face['id']}/take-out")
+    assert [group["size"] for group in groups_of(server)] == [7, 2]
 
 
 def test_the_ids_of_another_index_are_refused(serve, scanned, unsorted):
