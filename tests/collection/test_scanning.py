@@ -164,7 +164,7 @@ def test_the_index_can_be_read_during_a_scan_that_is_then_stopped(empty, album, 
     ],
 )
 def test_an_index_that_cannot_serve_says_why(empty, album, change, message):
-    empty.scan(album / "s1-1.jpg")
+    Collection(empty.recognizer).scan(album / "s1-1.jpg")
     with closing(sqlite3.connect(empty.path, isolation_level=None)) as database:
         database.execute(change)
     for use in (empty.groups, lambda: empty.scan(album)):

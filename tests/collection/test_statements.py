@@ -182,7 +182,7 @@ def test_a_hidden_person_stays_hidden_however_many_photos_come(empty, album, orl
 
 
 def test_suggest_asks_the_likeliest_first_and_never_again_after_a_no(named, cli, monkeypatch):
-    monkeypatch.setattr(suggesting, "_least_score", lambda view: -1)
+    monkeypatch.setattr(suggesting, "_least_scores", lambda view: (-1, -1))
     gallery, group = named.recognizer.path, group_of(named, 5)
 
     def asked(*name):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewface.collection import crops, former, indexing, statements, survey, tags
+from fewface.collection.contents import StoredFaces
 from fewface.collection.copying import CopyReport, copy_photos
 from fewface.collection.index_file import IndexFile, column, get, put
 from fewface.collection.indexing import ScanReport
@@ -76,6 +77,7 @@ class Collection:
         self.path = self._index.path
         self._loading = threading.Lock()
         self._latest: View | None = None
+        self._faces: StoredFaces | None = None
 
     @property
     def exists(self) -> bool:
@@ -124,7 +126,7 @@ class Collection:
         recipe = gallery.snapshot().recipe
         follow_encoder(index, recipe.encoder, gallery.jobs, progress)
         report = indexing.scan(index, gallery, roots, progress, unforget)
-        update_groups(index, recipe, gallery.jobs, afresh=regroup)
+        self._faces = update_groups(index, recipe, gallery.jobs, afresh=regroup) or self._faces
         with index.editing(faces=False) as database:
             put(database, "scanning", "")
             if unforget and not get(database, "erasing"):
@@ -158,8 +160,8 @@ class Collection:
     def group_sizes(self) -> dict[int, int]:
         """How many faces each of `groups()` has, by id. This is far quicker than listing them."""
         view = self._view()
-        listed = (each for each in view.unnamed.items() if each[0] not in view.said.hidden)
-        return {group: len(view.shown(rows)) for group, rows in listed}
+        sizes = view.sizes_of(view.unnamed)
+        return {group: size for group, size in sizes.items() if group not in view.said.hidden}
 
     def group(self, group: int) -> Group:
         """A group's faces that need a name or, if it has one, those that bear it."""
@@ -319,7 +321,10 @@ class Collection:
                     snapshot.revision,
                     rate,
                 ):
-                    view = self._latest = View(database, snapshot, rate, earlier=view)
+                    view = self._latest = View(
+                        database, snapshot, rate, earlier=view, faces=self._faces
+                    )
+                    self._faces = None
             return view
 
     def _part(self, faces: Iterable[int] = (), groups: Iterable[int] = ()) -> View:

@@ -4,6 +4,7 @@ import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -185,4 +186,5 @@ def rows_by(keys: np.ndarray, rows: np.ndarray) -> dict[int, np.ndarray]:
     """`rows`, split by their values in `keys`."""
     rows = rows[np.argsort(keys[rows], kind="stable")]
     distinct, starts = np.unique(keys[rows], return_index=True)
-    return dict(zip(distinct.tolist(), np.split(rows, starts)[1:], strict=True))
+    spans = pairwise([*starts.tolist(), len(rows)])
+    return {key: rows[a:b] for key, (a, b) in zip(distinct.tolist(), spans, strict=True)}

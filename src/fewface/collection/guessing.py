@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -45,7 +46,7 @@ def name_faces(faces: StoredFaces, said: Said, matcher: Matcher, rate: float) ->
     people = {label_key(label): person for person, label in enumerate(labels)}
     barred = {(row, people[key]) for row, key in said.not_named if key in people}
     given = {place: people.get(each.person or "", -1) for place, each in said.names.items()}
-    stated = np.array([given.get(place, -1) for place in faces.places.tolist()], int)
+    stated = np.fromiter(map(given.get, faces.places.tolist(), repeat(-1)), int)
 
     def guess(rows: np.ndarray, rate: float) -> None:
         for part in in_parts(rows, len(labels)):

@@ -1,5 +1,7 @@
 """Every question about vectors that the collection asks, apart from the matcher's names."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fewface.collection.grouping import group_faces
@@ -44,6 +46,12 @@ class Likeness:
     def mean(self, vectors: np.ndarray) -> np.ndarray:
         """One vector that stands for all."""
         return unit(vectors.mean(axis=0, dtype=np.float32))
+
+    def means(self, vectors: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
+        """`mean` for each set of rows."""
+        sizes = np.array([len(rows) for rows in sets])
+        chosen = vectors[np.concatenate(sets)].astype(np.float32)
+        return unit(np.add.reduceat(chosen, sizes.cumsum() - sizes))
 
     def groups(
         self,

@@ -1,7 +1,9 @@
 """Keeping the index's groups up to date."""
 
+import secrets
 import sqlite3
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,10 +23,13 @@ def is_outdated(database: sqlite3.Connection, recipe: Recipe) -> bool:
     return get(database, "scores") != str(recipe.encoder.score_version)
 
 
-def update_groups(index: IndexFile, recipe: Recipe, jobs: int, *, afresh: bool = False) -> None:
+def update_groups(
+    index: IndexFile, recipe: Recipe, jobs: int, *, afresh: bool = False
+) -> StoredFaces | None:
     """Find groups for the faces that are new, or were taken out of theirs.
 
     `afresh` first dissolves the groups that the user has said nothing of, as other scores do.
+    Returns the faces as they then are, if it had to read them.
     """
     with index.editing() as database:
         database.execute(f"UPDATE faces SET in_group = NULL WHERE vector NOT NULL AND {_TAKEN_OUT}")
@@ -33,7 +38,7 @@ def update_groups(index: IndexFile, recipe: Recipe, jobs: int, *, afresh: bool =
         if not (
             afresh or database.execute("SELECT 1 FROM faces WHERE in_group IS NULL").fetchone()
         ):
-            return
+            return None
         check_encoder(database, recipe.encoder)
         faces = read_faces(database, recipe.encoder.length)
         said = Said(faces, read_statements(database))
@@ -48,9 +53,10 @@ def update_groups(index: IndexFile, recipe: Recipe, jobs: int, *, afresh: bool =
         faces.vectors[rows], faces.qualities[rows], faces.shots[rows], groups[rows], excluded, jobs
     )
     _join_the_hidden(faces, groups, said, likeness)
-    with index.editing() as database:
+    with index.editing(faces=False) as database:
         check_encoder(database, recipe.encoder)
         groups = _numbered(database, groups, faces.groups * faces.is_lead, said)[faces.leads]
+        is_current = get(database, "faces") == faces.mark
         changed = faces.is_new | (groups != faces.groups)
         # The index was not locked meanwhile, so another scan may have been quicker.
         database.executemany(
@@ -58,6 +64,10 @@ def update_groups(index: IndexFile, recipe: Recipe, jobs: int, *, afresh: bool =
             np.c_[groups, faces.ids, faces.groups][changed].tolist(),
         )
         put(database, "scores", recipe.encoder.score_version)
+        put(database, "faces", mark := secrets.token_hex(8))
+    if not is_current:
+        return None
+    return replace(faces, mark=mark, groups=groups, is_new=np.zeros_like(faces.is_new))
 
 
 def _affected(faces: StoredFaces, groups: np.ndarray, likeness: Likeness) -> np.ndarray:
@@ -77,7 +87,7 @@ def _join_the_hidden(
     hidden = rows_by(groups, rows[np.isin(groups[rows], list(said.hidden))])
     if not hidden:
         return
-    means = np.array([likeness.mean(faces.vectors[each]) for each in hidden.values()])
+    means = likeness.means(faces.vectors, list(hidden.values()))
     barred = set(said.not_in_group)
     for members in rows_by(groups, rows[groups[rows] < 0]).values():
         scores = likeness.scores(faces.vectors[members], means).mean(axis=0)

@@ -8,8 +8,9 @@ import numpy as np
 from fewface.collection.guessing import in_parts
 from fewface.collection.view import IndexedFace, View
 
-# A question is worth asking at the score that this share of strangers reach for somebody.
-ASKING_RATE = 0.1
+# A question is worth asking at the score that this share of strangers reach for somebody. A poor
+# face scores low even for the right person, so it is asked about more readily.
+ASKING_RATE, POOR_ASKING_RATE = 0.05, 0.4
 
 
 class Question(NamedTuple):
@@ -42,7 +43,7 @@ def questions(view: View, name: str | None, limit: int | None) -> list[Question]
     rows = np.flatnonzero(asked & ~np.isin(groups, whole))
     people, scores = nearest_people(view, rows)
     owners = np.array([names.owners.get(group, -1) for group in groups[rows].tolist()], int)
-    kept = (people >= 0) & ((scores >= _least_score(view)) | (people == owners))
+    kept = (people >= 0) & (_is_near(view, rows, scores) | (people == owners))
     found = list(map(Candidate, *(each[kept].tolist() for each in (rows, people, scores))))
     found += group_candidates(view, whole)
     found = sorted((c for c in found if person in {None, c.person}), key=lambda c: -c.score)[:limit]
@@ -62,7 +63,7 @@ def open_question(view: View, row: int) -> int | None:
         return next((c.person for c in group_candidates(view, [group]) if c.row == row), None)
     # Earlier answers may have moved its score since the question was put, so any score will do.
     [person], [score] = nearest_people(view, np.array([row]))
-    is_asked = not group or score >= _least_score(view) or person == view.names.owners.get(group)
+    is_asked = not group or _is_near(view, row, score) or person == view.names.owners.get(group)
     return int(person) if person >= 0 and is_asked else None
 
 
@@ -83,17 +84,18 @@ def group_candidates(view: View, groups: list[int]) -> list[Candidate]:
     if not groups:
         return []
     members = [view.unnamed[group] for group in groups]
-    means = np.array([view.likeness.mean(view.faces.vectors[rows]) for rows in members])
+    means = view.likeness.means(view.faces.vectors, members)
     table = view.snapshot.matcher.score(means).reported
     positions = {group: position for position, group in enumerate(groups)}
     for row, person in view.names.barred:
         if (position := positions.get(view.said.groups[row])) is not None:
             table[position, person] = -np.inf
+    least = _least_scores(view)[0]
     return [
         Candidate(
             int(view.typical_first(members[i])[0]), person, float(table[i, person]), groups[i]
         )
-        for i in np.flatnonzero(table.max(axis=1) >= _least_score(view)).tolist()
+        for i in np.flatnonzero(table.max(axis=1) >= least).tolist()
         for person in [int(table[i].argmax())]
     ]
 
@@ -115,10 +117,17 @@ def _present(view: View, rows: np.ndarray) -> Iterable[tuple[int, int]]:
     return ((row, person) for row in beside for person in people[shots[row]])
 
 
-def _least_score(view: View) -> float:
-    threshold = view.snapshot.matcher.threshold(ASKING_RATE)
-    assert threshold
-    return threshold.prior
+def _least_scores(view: View) -> tuple[float, float]:
+    """For a good face or a group, and for a poor face."""
+    good, poor = map(view.snapshot.matcher.threshold, (ASKING_RATE, POOR_ASKING_RATE))
+    assert good and poor
+    return good.prior, poor.prior
+
+
+def _is_near(view: View, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return scores >= np.where(
+        view.faces.qualities[rows] >= view.likeness.poor, *_least_scores(view)
+    )
 
 
 def _size(view: View, group: int | None) -> int:

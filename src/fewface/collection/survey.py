@@ -18,6 +18,7 @@ from fewface.core.errors import PictureError
 from fewface.datasets import Problem
 from fewface.datasets.entries import IN_THE_CLOUD, Entry, Kind, is_placeholder
 from fewface.datasets.folders import Sniffer, entry_at, sniff_file, walk
+from fewface.images.formats import SUFFIXES
 
 # A subfolder that is suddenly empty, and held this many photos, is taken for a mount point.
 MANY_PHOTOS = 3
@@ -63,6 +64,14 @@ def survey(
             return sniffed[key]
         return result.sniffed.setdefault(key, look(path, status))
 
+    def is_known(entry: os.DirEntry[str]) -> bool:
+        name, suffix = os.fsencode(entry.path), entry.name[entry.name.rfind(".") :]
+        with suppress(OSError):
+            if suffix.lower() in SUFFIXES and stamps.get(name) == _stamp(entry.stat()):
+                result.found.add(name)
+                return True
+        return False
+
     def take(entry: Entry, status: os.stat_result) -> None:
         name, stamp = os.fsencode(entry.path), _stamp(status)
         # A photo that has gone to the cloud since it was read is still the same photo.
@@ -78,7 +87,8 @@ def survey(
     result.absent = [folder for folder in folders if not folder.exists()]
     seen, videos, reads_videos = set[Path](), list[tuple[Entry, os.stat_result]](), find_spec("av")
     for folder in (each for each in folders if each not in result.absent):
-        for entry in walk(folder, sniffer) if folder.is_dir() else [entry_at(folder, sniffer)]:
+        is_folder = folder.is_dir()
+        for entry in walk(folder, sniffer, is_known) if is_folder else [entry_at(folder, sniffer)]:
             if (path := entry.path) in seen:
                 continue
             seen.add(path)

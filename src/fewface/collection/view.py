@@ -78,8 +78,8 @@ class Group(NamedTuple):
 class View:
     """It never changes, so any number of threads may use it. Faces are given by their rows.
 
-    It has the faces that meet an SQL `condition`. From an `earlier` view of every face, it takes
-    what has not changed.
+    It has the faces that meet an SQL `condition`. It need not read again what an `earlier` view of
+    every face has, or `faces` that were read before, if they have not changed.
     """
 
     def __init__(
@@ -89,6 +89,7 @@ class View:
         rate: float,
         condition: str = EVERY_FACE,
         earlier: "View | None" = None,
+        faces: StoredFaces | None = None,
     ) -> None:
         self.snapshot, self.rate = snapshot, rate
         self.state = get(database, "revision"), snapshot.revision, rate
@@ -96,10 +97,12 @@ class View:
         self.faces: StoredFaces
         self.stored_files: dict[int, list[StoredFile]]
         whole = condition == EVERY_FACE
-        if earlier and earlier.faces.mark == get(database, "faces"):
+        length, mark = snapshot.recipe.encoder.length, get(database, "faces")
+        if earlier and earlier.faces.mark == mark:
             self.faces, self.stored_files = earlier.faces, earlier.stored_files
         else:
-            self.faces = read_faces(database, snapshot.recipe.encoder.length, condition)
+            is_current = faces and faces.mark == mark
+            self.faces = faces if faces and is_current else read_faces(database, length, condition)
             self.stored_files = read_files(database, None if whole else self.faces.photos)
         self.said = Said(
             self.faces, read_statements(database, None if whole else self.faces.places)
@@ -150,7 +153,7 @@ class View:
         members = rows_by(
             groups, np.flatnonzero(faces.is_lead & (groups > 0) & (names.classes < 0))
         )
-        sizes = {group: len(self.shown(rows)) for group, rows in members.items()}
+        sizes = self.sizes_of(members)
 
         def is_listed(group: int) -> bool:
             if group not in names.owners:
@@ -186,6 +189,14 @@ class View:
             return rows
         firsts = np.unique(np.where(in_clip, -self.faces.photos[rows], rows), return_index=True)[1]
         return rows[np.sort(firsts)]
+
+    def sizes_of(self, groups: dict[int, np.ndarray]) -> dict[int, int]:
+        """How many of each group's rows are shown."""
+        with_clips = set(self.said.groups[self.faces.in_clip].tolist())
+        return {
+            group: len(self.shown(rows) if group in with_clips else rows)
+            for group, rows in groups.items()
+        }
 
     def group(self, group: int) -> Group:
         rows = self.shown(self.typical_first(self.rows_of_group(group)))

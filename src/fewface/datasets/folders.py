@@ -26,6 +26,7 @@ from fewface.datasets.items import Problem
 log = logging.getLogger("fewface")
 
 Sniffer = Callable[[Path, os.stat_result], str]
+Shortcut = Callable[[os.DirEntry[str]], bool]
 
 
 def sniff_file(path: Path, _status: os.stat_result) -> str:
@@ -50,31 +51,41 @@ def pictures_in(
             on_problem(entry.problem())
 
 
-def walk(folder: Path, sniffer: Sniffer = sniff_file) -> Iterator[Entry]:
-    """Everything in `folder` but clutter, with each subfolder before its contents."""
-    return _walk(folder, real_path(folder), [real_path(folder)], sniffer)
+def walk(
+    folder: Path, sniffer: Sniffer = sniff_file, is_known: Shortcut = lambda _: False
+) -> Iterator[Entry]:
+    """Everything in `folder` but clutter, with each subfolder before its contents.
+
+    A picture that `is_known` is left out, which makes the walk several times as fast.
+    """
+    return _walk(folder, real_path(folder), [real_path(folder)], sniffer, is_known)
 
 
-def _walk(folder: Path, real_folder: Path, roots: list[Path], sniffer: Sniffer) -> Iterator[Entry]:
+def _walk(
+    folder: Path, real_folder: Path, roots: list[Path], sniffer: Sniffer, is_known: Shortcut
+) -> Iterator[Entry]:
     """`roots` are the real paths of the first folder and of the links that led here."""
     try:
         with os.scandir(folder) as listing:
-            found = [folder / each.name for each in listing if not is_clutter(each.name)]
+            known = {each.name: is_known(each) for each in listing if not is_clutter(each.name)}
     except OSError as error:
         if error.errno != errno.ELOOP:
             yield Entry(folder, Kind.FOLDER, cannot_be_read(error))
         return
-    found.sort(key=lambda each: natural_order(each.name))
-    for entry in without_twins(entry_at(each, sniffer) for each in found):
+    names = sorted((name for name in known if not known[name]), key=natural_order)
+    entries = [entry_at(folder / name, sniffer) for name in names]
+    if any(entry.fault for entry in entries):
+        entries += [Entry(folder / name, Kind.PICTURE) for name in known if known[name]]
+    for entry in without_twins(entries)[: len(names)]:
         yield entry
         if entry.kind is not Kind.FOLDER or entry.fault:
             continue
         # Unlike `is_symlink`, this also sees the junctions of Windows.
         target = real_path(entry.path)
         if target == real_folder / entry.path.name:
-            yield from _walk(entry.path, target, roots, sniffer)
+            yield from _walk(entry.path, target, roots, sniffer, is_known)
         elif not any(_is_walked(target, root) for root in roots):
-            yield from _walk(entry.path, target, [*roots, target], sniffer)
+            yield from _walk(entry.path, target, [*roots, target], sniffer, is_known)
 
 
 def real_path(path: Path) -> Path:
