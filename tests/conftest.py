@@ -15,8 +15,6 @@ from fewface.runtime.weights import SFACE, YUNET, available
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
-# In these folders, a test that does not ask for the weights does the same with and without them.
-WITHOUT_NETWORKS = {"core", "datasets", "images", "learn", "methods", "report", "runtime"}
 
 # No test, and no process that one starts, reaches the network or sees the user's cache or settings.
 SETTINGS = r"(FEWFACE|HF|HUGGINGFACE|DASK|TYPER)_.*|.*_PROXY|(NO|FORCE|PY)_COLORS?|COLUMNS|TTY_.*"
@@ -26,6 +24,8 @@ os.environ |= {
     "HF_HUB_OFFLINE": "1",
     "FEWFACE_MODELS": str(SHARED / "models"),
     "XDG_CACHE_HOME": str(ROOT / ".tests_cache"),
+    # Tests run side by side, and BLAS's idle threads spin.
+    "OMP_NUM_THREADS": "1",
 }
 
 # A background job ignores Ctrl-C, and so would the processes that tests interrupt.
@@ -35,13 +35,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Mark the tests that CI runs a second time, once ../shared is there."""
-    for item in items:
-        folder = item.path.relative_to(ROOT / "tests").parts[0]
-        if folder not in WITHOUT_NETWORKS or {"shared_data", "weights"} & set(item.fixturenames):
-            item.add_marker("shared")
+def pytest_addoption(parser):
+    parser.addoption("--not-passed", action="store_true", help="Leave out what passed last time.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """CI runs the tests without ../shared, and then with it those that had to skip."""
+    if config.getoption("--not-passed"):
+        passed = set(config.cache.get("fewface/passed", []))
+        items[:] = [item for item in items if item.nodeid not in passed]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if hasattr(config, "cache") and not hasattr(config, "workerinput"):
+        passed = terminalreporter.stats.get("passed", [])
+        config.cache.set("fewface/passed", [report.nodeid for report in passed])
 
 
 @pytest.fixture(scope="session")
