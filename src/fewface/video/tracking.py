@@ -170,7 +170,7 @@ class Tracker:
         """End the tracks whose place someone else has plainly taken."""
         ended = []
         for track in self._tracks:
-            if not track.suspect:
+            if track.is_confirmed:
                 ended += [old for old in track.replaces if old.end <= track.start]
                 track.replaces = []
         return self._end(ended)
