@@ -1,9 +1,11 @@
 """Load the server on loopback, and compare its answers and speed with the command line's.
 
-python benchmarks/load.py LFW [--clients 16] [--requests 2000]
+python benchmarks/load.py LFW [--clients 16] [--requests 2000] [--photos 1000] [--rounds 5]
 
-It needs the weights. It exits with 1 if a request fails, an answer is wrong, a change is lost,
-memory grows, or the server is below 70% of the command line's photos per second.
+First the clients send a mix of requests, some of which change the gallery. Then the server and the
+command line name the same photos, in turns. It needs the weights, and exits with 1 if a request
+fails, an answer is wrong, a change is lost, memory grows, or the server's median is below 80% of
+the command line's photos per second.
 """
 
 import argparse
@@ -20,7 +22,9 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -31,10 +35,9 @@ import psutil
 from fewface import Recognizer
 
 ENROLLED = 200
-ASKED_AGAIN = 100
 SHARES = {"enroll": 0.05, "verify": 0.05, "people": 0.02, "photo": 0.07, "forget": 0.01}
 """The rest of the requests are to identify, half of them for strangers."""
-LEAST_SPEED, MOST_GROWTH = 0.7, 0.1
+LEAST_SPEED, MOST_GROWTH = 0.8, 0.1
 FEWFACE = [sys.executable, "-m", "fewface"]
 
 
@@ -50,7 +53,6 @@ class Answer(NamedTuple):
     status: int
     body: bytes
     seconds: float
-    memory: int
 
 
 def plan(lfw: Path, folder: Path, requests: int) -> tuple[Path, list[Call]]:
@@ -109,36 +111,51 @@ def encode(call: Call, token: str) -> tuple[bytes, dict[str, str]]:
     return request.read(), {**request.headers, "Authorization": f"Bearer {token}"}
 
 
-def load(
-    gallery: Path, calls: list[Call], afterwards: list[Call], clients: int
-) -> tuple[list[Answer], list[Answer], float, float]:
-    """The answers to both lists, and the seconds and server's CPU seconds that `calls` took."""
-    token, own = secrets.token_urlsafe(), threading.local()
-    # The clients share the server's cores, so they do as little as can be while it is timed.
-    encoded = [encode(call, token) for call in calls]
-    command, environment = [*FEWFACE, "serve", gallery, "--port", "0"], {"FEWFACE_TOKEN": token}
-    with psutil.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE) as server:
+class Server(NamedTuple):
+    process: psutil.Popen
+    address: str
+    token: str
+
+    def load(self, calls: list[Call], clients: int) -> tuple[list[Answer], float, float]:
+        """The answers, and the seconds and CPU seconds that they took, the clients' included."""
+        # The clients share the server's cores, so they do as little as can be while it is timed.
+        encoded, own = [encode(call, self.token) for call in calls], threading.local()
+
+        def connect() -> None:
+            own.connection = http.client.HTTPConnection(self.address)
+
+        def send(call: Call, content: tuple[bytes, dict[str, str]]) -> Answer:
+            start = time.perf_counter()
+            own.connection.request(call.method, f"/api/{call.path}", *content)
+            response = own.connection.getresponse()
+            return Answer(response.status, response.read(), time.perf_counter() - start)
+
+        start, cpu = time.perf_counter(), self.cpu_seconds()
+        with ThreadPoolExecutor(clients, initializer=connect) as pool:
+            answers = list(pool.map(send, calls, encoded))
+        return answers, time.perf_counter() - start, self.cpu_seconds() - cpu
+
+    def cpu_seconds(self) -> float:
+        return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in self._processes())
+
+    def megabytes(self) -> float:
+        return sum(each.memory_info().rss for each in self._processes()) / 1e6
+
+    def _processes(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children()]
+
+
+@contextmanager
+def serving(gallery: Path) -> Iterator[Server]:
+    token, command = secrets.token_urlsafe(), [*FEWFACE, "serve", gallery, "--port", "0"]
+    environment = os.environ | {"FEWFACE_TOKEN": token}
+    with psutil.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
         try:
-            address = urlsplit(server.stdout.readline().decode().strip()).netloc
-
-            def connect() -> None:
-                own.connection = http.client.HTTPConnection(address)
-
-            def send(call: Call, content: tuple[bytes, dict[str, str]]) -> Answer:
-                start = time.perf_counter()
-                own.connection.request(call.method, f"/api/{call.path}", *content)
-                response = own.connection.getresponse()
-                body, seconds = response.read(), time.perf_counter() - start
-                return Answer(response.status, body, seconds, server.memory_info().rss)
-
-            start, cpu = time.perf_counter(), sum(server.cpu_times()[:2])
-            with ThreadPoolExecutor(clients, initializer=connect) as pool:
-                answers = list(pool.map(send, calls, encoded))
-                seconds, cpu = time.perf_counter() - start, sum(server.cpu_times()[:2]) - cpu
-                later = pool.map(send, afterwards, [encode(call, token) for call in afterwards])
-                return answers, list(later), seconds, cpu
+            yield Server(
+                process, urlsplit(process.stdout.readline().decode().strip()).netloc, token
+            )
         finally:
-            server.terminate()
+            process.terminate()
 
 
 def same_faces(served: list[dict], printed: list[dict], changing: set[str]) -> bool:
@@ -196,48 +213,63 @@ def count_faults(
     return faults
 
 
-def count_differences(gallery: Path, calls: list[Call], answers: list[Answer]) -> int:
-    """On a gallery at rest, every field must be the command line's."""
+def race(
+    server: Server, gallery: Path, calls: list[Call], clients: int
+) -> tuple[float, float, float, int]:
+    """Both photos per second, the server's share by CPU time, and how many answers differ.
+
+    The gallery is at rest, so every field must be the command line's.
+    """
     pictures = [call.pictures[0] for call in calls]
-    printed, _, _ = command_line(gallery, sorted(set(pictures)))
-    return sum(
+    # Starting up is taken off the command's time, since the server's is not counted.
+    _, start, start_cpu = command_line(gallery, pictures[:1])
+    printed, alone, alone_cpu = command_line(gallery, pictures)
+    answers, seconds, cpu = server.load(calls, clients)
+    differences = sum(
         json.loads(answer.body).get("faces")
         != [face | {"file": picture.name} for face in printed[str(picture)]]
         for picture, answer in zip(pictures, answers, strict=True)
     )
+    count = len(pictures)
+    return count / seconds, count / (alone - start), (alone_cpu - start_cpu) / cpu, differences
 
 
-def main(lfw: Path, clients: int, requests: int) -> bool:
+def main(lfw: Path, clients: int, requests: int, photos: int, rounds: int) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         gallery, calls = plan(lfw, Path(folder), requests)
-        probes = sorted({call.pictures[0] for call in calls if call.kind == "identify"})
-        # Starting up is taken off the command's time, since the server's is not counted.
-        _, start, start_cpu = command_line(gallery, probes[:1])
-        printed, alone, alone_cpu = command_line(gallery, probes)
-        again = [call for call in calls if call.kind == "identify"][:ASKED_AGAIN]
-        answers, at_rest, seconds, cpu = load(gallery, calls, again, clients)
-        faults = count_faults(gallery, calls, answers, printed)
-        faults["Wrong answers"] += count_differences(gallery, again, at_rest)
+        probes = list(dict.fromkeys(call for call in calls if call.kind == "identify"))
+        printed, _, _ = command_line(gallery, [call.pictures[0] for call in probes])
+        with serving(gallery) as server:
+            answers, mixed_seconds, memory = [], 0.0, []
+            for part in range(4):
+                quarter = calls[part * requests // 4 : (part + 1) * requests // 4]
+                more, seconds, _ = server.load(quarter, clients)
+                answers, mixed_seconds = answers + more, mixed_seconds + seconds
+                memory.append(server.megabytes())
+            faults = count_faults(gallery, calls, answers, printed)
+            races = [race(server, gallery, probes[:photos], clients) for _ in range(rounds)]
 
-    photos = sum(len(call.pictures) for call in calls)
-    served, commanded = photos / seconds, (len(probes) - 1) / (alone - start)
-    thrift = (photos / cpu) / ((len(probes) - 1) / (alone_cpu - start_cpu))
-    quarter = requests // 4
-    memory = [
-        statistics.median(answer.memory / 1e6 for answer in answers[i * quarter :][:quarter])
-        for i in range(4)
-    ]
-    # The first quarter includes the warming up.
+    served, commanded, thrifts, differences = zip(*races, strict=True)
+    faults["Wrong answers"] += sum(differences)
+    shares = [ours / theirs for ours, theirs in zip(served, commanded, strict=True)]
+    share, rate = statistics.median(shares), statistics.median(commanded)
+    mixed = sum(len(call.pictures) for call in calls) / mixed_seconds
+    # The first half includes the warming up, and the start of the workers.
     growth = memory[3] / memory[1] - 1
     waits = statistics.quantiles([answer.seconds for answer in answers], n=100)
-    print(f"{requests:,} requests with {photos:,} photos, from {clients} clients")
+    print(f"{requests:,} mixed requests from {clients} clients")
     for fault, count in faults.items():
         print(f"{fault}: {count}")
-    print(f"Photos per second: {served:.1f}, the command line's {commanded:.1f}")
-    print(f"Share of the command line's speed: {served / commanded:.0%} ({thrift:.0%} by CPU time)")
     print(f"Seconds to an answer: median {waits[49]:.2f}, 99th percentile {waits[98]:.2f}")
-    print(f"MB in each quarter: {', '.join(f'{each:.0f}' for each in memory)} ({growth:+.1%})")
-    return not any(faults.values()) and served >= LEAST_SPEED * commanded and growth <= MOST_GROWTH
+    print(f"MB after each quarter: {', '.join(f'{each:.0f}' for each in memory)} ({growth:+.1%})")
+    print(f"Photos per second, enrolled and verified ones too: {mixed:.1f} ({mixed / rate:.0%})")
+    print(f"Naming the same {len(probes[:photos]):,} photos, median of {rounds} rounds")
+    print(f"Photos per second: {statistics.median(served):.1f}, the command line's {rate:.1f}")
+    print(
+        f"Share of the command line's speed: {share:.0%} ({min(shares):.0%}–{max(shares):.0%}), "
+        f"and {statistics.median(thrifts):.0%} by CPU time"
+    )
+    return not any(faults.values()) and share >= LEAST_SPEED and growth <= MOST_GROWTH
 
 
 if __name__ == "__main__":
@@ -245,4 +277,6 @@ if __name__ == "__main__":
     parser.add_argument("lfw", type=Path, help="LFW's folder, with a subfolder per person")
     parser.add_argument("--clients", type=int, default=16)
     parser.add_argument("--requests", type=int, default=2000)
+    parser.add_argument("--photos", type=int, default=1000)
+    parser.add_argument("--rounds", type=int, default=5)
     sys.exit(not main(**vars(parser.parse_args())))

@@ -47,7 +47,8 @@ def serving(gallery, limits=None, scan=None, hosts=(), origins=(), **options):
     collection = Collection(people)
     scan = scan and BackgroundScan(collection, [scan])
     sites = Sites("127.0.0.1", hosts, origins)
-    app = create_app(collection, token=TOKEN, sites=sites, scan=scan, limits=limits)
+    lifetime = ExitStack()
+    app = create_app(collection, lifetime, token=TOKEN, sites=sites, scan=scan, limits=limits)
     server = startup.server_for(app)
     with startup.listen("127.0.0.1", 0) as listener, blas_threads(1), scan or nullcontext():
         address = startup.address_of(listener)
@@ -62,6 +63,7 @@ def serving(gallery, limits=None, scan=None, hosts=(), origins=(), **options):
         finally:
             server.should_exit = True
             thread.join()
+            lifetime.close()
 
 
 @pytest.fixture(scope="session")

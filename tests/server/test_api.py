@@ -5,12 +5,14 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
 from fewface import Recognizer
+from fewface.core import processes
 from fewface.core.text import clean_label
 from fewface.matching import IdentityMatcher
 
@@ -246,6 +248,20 @@ def test_no_enrolment_is_lost_among_other_requests(server, orl):
     with ThreadPoolExecutor(10) as pool:
         assert list(pool.map(enrol_and_identify, range(20, 30))) == names
     assert Recognizer(server.gallery).labels[:10] == names
+
+
+def test_under_load_workers_give_the_same_answers(weights, serve, empty, orl, monkeypatch):
+    server = serve(empty)
+    server.people.enroll("Ada", orl / "s1/1.pgm")
+    pictures = [*sorted(orl.glob("s[12]/[2-5].pgm")), ("notes.jpg", b"notes")]
+    before, alone = set(psutil.Process().children()), list(map(server.identify, pictures))
+    monkeypatch.setattr(processes, "MANY", 0)
+    server.identify(pictures[0])
+    assert set(psutil.Process().children()) == before
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(server.identify, pictures))
+    assert [each.json() for each in together] == [each.json() for each in alone]
+    assert set(psutil.Process().children()) > before
 
 
 def test_a_probe_never_reaches_the_disk(server, orl, monkeypatch):

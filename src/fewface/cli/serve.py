@@ -3,7 +3,7 @@
 import ipaddress
 import logging
 import secrets
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -70,7 +70,7 @@ def serve(
         raise DataError(f"There is no folder {missing[0]}; check the path.")
     chosen = startup.chosen_token()
     token = chosen or secrets.token_urlsafe(24)
-    with startup.listen(host, port) as listener:
+    with startup.listen(host, port) as listener, ExitStack() as lifetime:
         if is_new:
             make = open_or_create if scan else Recognizer.create
             make(gallery)
@@ -81,7 +81,8 @@ def serve(
         startup.warm_up(people, gallery)
         collection = Collection(people)
         scanning = BackgroundScan(collection, scan) if scan else None
-        server = startup.server_for(create_app(collection, token=token, sites=sites, scan=scanning))
+        app = create_app(collection, lifetime, token=token, sites=sites, scan=scanning)
+        server = startup.server_for(app)
         # From here on the library's notices would name people and files. The answers carry them.
         logging.getLogger("fewface").setLevel(logging.ERROR)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from io import BytesIO
 from operator import length_hint
 from os import PathLike
 from pathlib import Path
@@ -100,7 +101,9 @@ def on_every_core(
         yield attempt
 
 
-def _small_file(item: Item) -> Path | None:
+def _small_file(item: Item) -> Path | bytes | None:
+    if isinstance(item.source, BytesIO):
+        return content if len(content := item.source.getvalue()) <= SMALL_BYTES else None
     with suppress(OSError, ValueError):
         file = Path(item.source) if isinstance(item.source, str | PathLike) else None
         if file and file.is_file() and file.stat().st_size <= SMALL_BYTES:

@@ -1,6 +1,7 @@
 """The application: the routes and the page, behind the guard."""
 
 import mimetypes
+from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -27,13 +28,17 @@ mimetypes.add_type("text/javascript", ".js")
 
 def create_app(
     collection: Collection,
+    lifetime: ExitStack,
     *,
     token: str,
     sites: Sites,
     scan: BackgroundScan | None = None,
     limits: Limits | None = None,
 ) -> FastAPI:
-    """The application for a gallery and its index, which need not exist."""
+    """The application for a gallery and its index, which need not exist.
+
+    Close `lifetime` once it has stopped.
+    """
     people = collection.recognizer
     app = FastAPI(
         title="fewface",
@@ -58,7 +63,7 @@ def create_app(
         )
     explain_failures(app)
     steps = Steps()
-    app.include_router(recognising.routes(people))
+    app.include_router(recognising.routes(people, lifetime))
     app.include_router(listing.routes(collection, scan, steps))
     app.include_router(changing.routes(people.gallery, steps))
     app.include_router(scanned.routes(collection, partial(signed, token)))

@@ -18,11 +18,17 @@ class Lane:
 
     def __init__(self, threads: int) -> None:
         self._pool = ThreadPoolExecutor(threads)
+        self.requests = 0
+        """How many are being worked on or wait."""
 
     def __call__(self, route: Callable[P, R]) -> Callable[P, Awaitable[R]]:
         @wraps(route)
         async def in_lane(*args: P.args, **kwargs: P.kwargs) -> R:
             call = partial(route, *args, **kwargs)
-            return await asyncio.get_running_loop().run_in_executor(self._pool, call)
+            self.requests += 1
+            try:
+                return await asyncio.get_running_loop().run_in_executor(self._pool, call)
+            finally:
+                self.requests -= 1
 
         return in_lane

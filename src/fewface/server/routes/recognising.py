@@ -1,10 +1,12 @@
 """Routes that look at an uploaded picture, and keep nothing of it."""
 
+from contextlib import ExitStack
 from functools import cache, partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form
 
+from fewface.core.errors import PictureError
 from fewface.core.faces import Face, Match
 from fewface.detecting import FaceFinder
 from fewface.images.reading import read_picture
@@ -15,10 +17,12 @@ from fewface.server.uploads import Upload, preview_of
 from fewface.server.workers import Lane
 
 
-def routes(people: Recognizer) -> APIRouter:
+def routes(people: Recognizer, lifetime: ExitStack) -> APIRouter:
+    """Closing `lifetime` ends the worker processes that a long spell of load starts."""
     router, lane = new_router("Recognising"), Lane(people.jobs)
     # Made when first needed, since a gallery of a classical method needs no weights.
     finder = cache(partial(FaceFinder, people.expression))
+    on_every_core = lifetime.enter_context(people.identifying(0))
 
     def photo_of(face: Face, match: Match) -> int | None:
         # Earlier releases could store one face under two names.
@@ -34,13 +38,16 @@ def routes(people: Recognizer) -> APIRouter:
     ) -> schemas.Identified:
         """Name the faces in a picture. The picture is not kept."""
         upload = Upload(image)
-        picture = read_picture(upload)
         snapshot = people.gallery.snapshot()
+        # One client alone, such as the live view, would gain nothing by workers.
+        if lane.requests > 1 and snapshot.pipeline.is_portable and not (preview or enrolled):
+            if isinstance(found := on_every_core(upload), PictureError):
+                raise found
+            return _identified(upload.name, found)
+        picture = read_picture(upload)
         faces = snapshot.pipeline.faces(picture, upload.name)
         matches = people.match(snapshot, picture, faces)
-        answer = schemas.Identified(
-            faces=[schemas.Match(file=upload.name, **match.to_dict()) for match in matches]
-        )
+        answer = _identified(upload.name, matches)
         if preview:
             answer.preview = preview_of(picture)
         if enrolled:
@@ -70,3 +77,9 @@ def routes(people: Recognizer) -> APIRouter:
         return schemas.Verified(**result.to_dict())
 
     return router
+
+
+def _identified(file: str, matches: list[Match]) -> schemas.Identified:
+    return schemas.Identified(
+        faces=[schemas.Match(file=file, **each.to_dict()) for each in matches]
+    )
