@@ -3,9 +3,10 @@ import json
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from fewface import Recognizer
-from fewface.collection import Collection
+from fewface.collection import Collection, sheets
 from fewface.core.cluster import running_on
 from tests.collection.album import photos_of
 
@@ -70,3 +71,18 @@ def test_a_cluster_gives_the_same_groups(photos, album, tmp_path, monkeypatch):
         remote.scan(album)
         assert cluster.workers[0].state.executed_count == 18
     assert remote.groups() == photos.groups()
+
+
+def test_several_groups_at_once_a_sheet_and_unnaming(photos, cli, album, tmp_path):
+    gallery, sheet = photos.recognizer.path, tmp_path / "sheet.jpg"
+    assert [cli("groups", gallery, "--sheet", sheet).status for _ in range(2)] == [0, 0]
+    with Image.open(sheet) as drawn:
+        assert drawn.height // (sheets.SIDE + sheets.CAPTION) == 3
+    photo = (album / "s1-1.jpg").read_bytes()
+    assert cli("groups", gallery, "--sheet", album / "s1-1.jpg").status == 2
+    assert (album / "s1-1.jpg").read_bytes() == photo
+
+    assert "Named 10 faces Bob" in cli("enroll", gallery, "Bob", "--group", 2, "--group", 3).out
+    assert "4 faces" in cli("groups", gallery, "--unname", 3).out
+    assert (photos.people(), photos.group_sizes()) == ({"Bob": 6}, {1: 7, 3: 4})
+    assert cli("enroll", gallery, "Bob", album / "s2-1.jpg", "--face", 1).status == 2

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
-from fewface.collection.view import Group
+from fewface.collection.view import Group, IndexedFace
 from fewface.core.errors import UsageError
 from fewface.core.files import replacing
 from fewface.core.text import counted
@@ -37,7 +37,7 @@ def is_sheet(path: Path) -> bool:
 
 def draw_sheet(groups: Sequence[Group], thumbnail: Callable[[int], bytes]) -> Image.Image:
     """A row for each group, from its most typical face to its least. A single group shows all."""
-    rows = [(group, group.faces[:: -(-len(group.faces) // COLUMNS)]) for group in groups]
+    rows = [(group, _spread(group.faces)) for group in groups]
     if len(groups) == 1:
         faces = groups[0].faces
         rows = [(groups[0], faces[at : at + COLUMNS]) for at in range(0, len(faces), COLUMNS)]
@@ -53,3 +53,8 @@ def draw_sheet(groups: Sequence[Group], thumbnail: Callable[[int], bytes]) -> Im
             sheet.paste(Image.open(io.BytesIO(thumbnail(face.id))), (left, top))
             pen.text((left, top + SIDE + 3), f"face {face.id}", "#444", small)
     return sheet
+
+
+def _spread(faces: list[IndexedFace]) -> list[IndexedFace]:
+    steps = {step * (len(faces) - 1) // (COLUMNS - 1) for step in range(COLUMNS)}
+    return [faces[step] for step in sorted(steps)]

@@ -120,8 +120,9 @@ def put_back(
     for face, row in zip(faces, view.faces.leads[view.rows_of(faces)].tolist(), strict=True):
         own = [each for each in view.said.denials if each.place == view.faces.places[row]]
         if name is not None:
-            groups = [g for g, p in view.names.owners.items() if p == view.class_of(name)]
-            own = [each for each in own if each.person == label_key(name) or each.group in groups]
+            labels, key = view.names.labels, label_key(name)
+            groups = [g for g, p in view.names.owners.items() if label_key(labels[p]) == key]
+            own = [each for each in own if each.person == key or each.group in groups]
         if not own:
             raise NotEnrolledError(f"Face {face} was not taken out, so there is nothing to undo.")
         lifted[row] = own[-1]

@@ -1,6 +1,7 @@
 """What to ask the user: the faces and groups that nearly get a name."""
 
 from collections.abc import Iterable
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -41,9 +42,7 @@ def questions(view: View, name: str | None, limit: int | None) -> list[Question]
     asked = faces.is_lead & (names.classes < 0) & ~np.isin(groups, list(view.said.hidden))
     whole = _groups_to_ask_about(view)
     rows = np.flatnonzero(asked & ~np.isin(groups, whole))
-    people, scores = nearest_people(view, rows)
-    owners = np.array([names.owners.get(group, -1) for group in groups[rows].tolist()], int)
-    kept = (people >= 0) & (_is_near(view, rows, scores) | (people == owners))
+    people, scores, kept = nearest_people(view, rows)
     found = list(map(Candidate, *(each[kept].tolist() for each in (rows, people, scores))))
     found += group_candidates(view, whole)
     found = sorted((c for c in found if person in {None, c.person}), key=lambda c: -c.score)[:limit]
@@ -62,22 +61,33 @@ def open_question(view: View, row: int) -> int | None:
     if group in _groups_to_ask_about(view):
         return next((c.person for c in group_candidates(view, [group]) if c.row == row), None)
     # Earlier answers may have moved its score since the question was put, so any score will do.
-    [person], [score] = nearest_people(view, np.array([row]))
-    is_asked = not group or _is_near(view, row, score) or person == view.names.owners.get(group)
-    return int(person) if person >= 0 and is_asked else None
+    [person], _, [is_near] = nearest_people(view, np.array([row]))
+    return int(person) if person >= 0 and (is_near or not group) else None
 
 
-def nearest_people(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each face, the most alike person that it may be, or -1, and its score. `rows` rise."""
+def nearest_people(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each face: who it most likely is or -1, their score, and whether that is worth asking.
+
+    A face in someone's group is always worth it, or it would show nowhere. `rows` must rise.
+    """
     faces, names = view.faces, view.names
     people, scores = np.full(len(rows), -1), np.zeros(len(rows))
     barred = np.array([*names.barred, *_present(view, rows)], int).reshape(-1, 2)
+    owners = np.fromiter(map(names.owners.get, view.said.groups[rows].tolist(), repeat(-1)), int)
     for part in in_parts(np.arange(len(rows)), len(names.labels)):
         table = view.snapshot.matcher.score(faces.vectors[rows[part]]).reported
-        own = barred[np.isin(barred[:, 0], rows[part])]
+        own, each = barred[np.isin(barred[:, 0], rows[part])], np.arange(len(part))
         table[np.searchsorted(rows[part], own[:, 0]), own[:, 1]] = -np.inf
-        people[part], scores[part] = table.argmax(axis=1), table.max(axis=1)
-    return np.where(np.isfinite(scores), people, -1), scores
+        is_owned = (owners[part] >= 0) & np.isfinite(table[each, owners[part]])
+        people[part] = np.where(is_owned, owners[part], table.argmax(axis=1))
+        scores[part] = table[each, people[part]]
+    least = np.where(faces.qualities[rows] >= view.likeness.poor, *_least_scores(view))
+    possible = np.isfinite(scores)
+    return (
+        np.where(possible, people, -1),
+        scores,
+        possible & ((scores >= least) | (people == owners)),
+    )
 
 
 def group_candidates(view: View, groups: list[int]) -> list[Candidate]:
@@ -122,12 +132,6 @@ def _least_scores(view: View) -> tuple[float, float]:
     good, poor = map(view.snapshot.matcher.threshold, (ASKING_RATE, POOR_ASKING_RATE))
     assert good and poor
     return good.prior, poor.prior
-
-
-def _is_near(view: View, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return scores >= np.where(
-        view.faces.qualities[rows] >= view.likeness.poor, *_least_scores(view)
-    )
 
 
 def _size(view: View, group: int | None) -> int:

@@ -76,7 +76,7 @@ def of_each_look(view: View, rows: np.ndarray) -> list[int]:
 
 
 def choose(view: View, rows: np.ndarray) -> list[int]:
-    vectors = view.snapshot.recipe.encoder.normalised(view.faces.vectors[rows])
+    vectors = view.snapshot.recipe.encoder.comparable(view.faces.vectors[rows])
     return rows[representatives(vectors, view.faces.qualities[rows], view.likeness.poor)].tolist()
 
 

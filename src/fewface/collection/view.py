@@ -237,5 +237,6 @@ def around(faces: Iterable[int] = (), groups: Iterable[int] = ()) -> str:
     ids = among("id", faces)
     own = f"{ids} OR {among('in_group', (each for each in groups if each > 0))}"
     own += f" OR in_group IN (SELECT in_group FROM faces WHERE {ids} AND in_group)"
-    own += f" OR place IN (SELECT place FROM faces WHERE {ids})"
+    places = f"place IN (SELECT place FROM faces WHERE {ids})"
+    own += f" OR {places} OR in_group IN (SELECT in_group FROM statements WHERE {places})"
     return f"photo IN (SELECT photo FROM faces WHERE {own})"
