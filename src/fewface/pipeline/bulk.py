@@ -89,7 +89,8 @@ def on_every_core(
     work: Work[R], pipeline: FacePipeline, expected: int, jobs: int | None
 ) -> Iterator[Callable[[Item], R | Problem]]:
     """`work` for threads to call, which in a large job hands small photos to worker processes."""
-    may_hand_over = count_jobs(jobs) > 1 and pipeline.is_portable
+    # Ready-made crops are quicker to encode than to send.
+    may_hand_over = count_jobs(jobs) > 1 and not pipeline.recipe.crop_size
     with Workers(partial(_work_remotely, work, pipeline.recipe), expected) as workers:
 
         def attempt(item: Item) -> R | Problem:
