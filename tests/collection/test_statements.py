@@ -87,6 +87,11 @@ def move_apart(photos, file):
     photos.scan(other)
 
 
+def retouch_and_rename(photos, file):
+    brighten(file, 1.4)
+    file.rename(file.with_suffix(".jpeg"))
+
+
 def shrink_and_move(photos, file):
     with Image.open(file) as photo:
         photo.resize((176, 144)).save(file.with_suffix(".webp"))
@@ -101,8 +106,9 @@ def shrink_and_move(photos, file):
         cut_short,
         move_apart,
         shrink_and_move,
+        retouch_and_rename,
     ],
-    ids=["turned", "brightened", "cut short", "moved apart", "shrunk"],
+    ids=["turned", "brightened", "cut short", "moved apart", "shrunk", "edited"],
 )
 def test_statements_last(named, album, change):
     named.take_out(face_in(named, "s1-2").id)

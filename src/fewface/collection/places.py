@@ -3,6 +3,7 @@
 Statements are about places, so this is what makes them last.
 """
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewface.collection import sketches
-from fewface.collection.index_file import among
+from fewface.collection.index_file import among, column
 from fewface.collection.likeness import Likeness
 from fewface.collection.sightings import SeenFace, Sighting
 from fewface.collection.sketches import COPY, EDITED, REWORKED, as_words, distances
@@ -19,7 +20,8 @@ from fewface.core.faces import Box
 # A face that overlaps an earlier one this much is at its place.
 SAME_PLACE = 0.3
 # Sketches that differ in more of their first 64 bits than this are not compared any further.
-FIRST_GLANCE = 16
+FIRST_GLANCE = 17
+MOST_NEAR = 8
 # Boxes in pictures of different sizes are compared on a square of this side.
 _SIDE = 10_000
 
@@ -53,7 +55,7 @@ class Places:
         rows = database.execute(
             "SELECT id, sketch FROM photos WHERE length(sketch) = ?", [sketches.BITS // 8]
         ).fetchall()
-        self._photos = [photo for photo, _ in rows]
+        self._photos: list[int] = [photo for photo, _ in rows]
         self._sketches = as_words(b"".join(sketch for _, sketch in rows))
 
     def store(
@@ -68,10 +70,12 @@ class Places:
         )
         if not sketch:
             return photo, 0
-        earlier = self._earlier(database, seen, [photo, previous or photo])
+        near = self._near(seen)
+        earlier = _faces_in(database, [photo, previous or photo, *near])
+        gone = {each for each in near if _is_gone(database, each)}
         self._remember(photo, sketch)
         found: dict[int, _Earlier] = {}
-        for _, spot, face in sorted(self._matches(seen, earlier, photo, previous)):
+        for _, spot, face in sorted(self._matches(seen, earlier, photo, previous, gone)):
             if spot not in found and all(face.place != each.place for each in found.values()):
                 found[spot] = face
         added = 0
@@ -113,22 +117,14 @@ class Places:
                 database.execute("INSERT INTO crops VALUES (?, ?)", [new, face.crop])
         return 0 if forgotten else len(faces)
 
-    def _earlier(
-        self, database: sqlite3.Connection, seen: Sighting, photos: list[int]
-    ) -> list[_Earlier]:
-        """The faces of `photos`, and of those that look like this one."""
+    def _near(self, seen: Sighting) -> list[int]:
+        """The photos that look like this one. A tripod gives many, of which the nearest will do."""
         own, known = as_words(seen.sketches), self._sketches[: len(self._photos)]
         glance = np.bitwise_count(own[:, :1] ^ known[:, 0].copy()).min(axis=0)
         rows = np.flatnonzero(glance <= FIRST_GLANCE)
-        near = rows[distances(known[rows], own).min(axis=1) <= EDITED]
-        query = (
-            "SELECT faces.id, photo, place, in_group, x, y, faces.width, faces.height, start, end,"
-            " time, vector, EXISTS (SELECT 1 FROM statements WHERE statements.place = faces.place"
-            " AND kind = 'forget'), photos.width, photos.height, sketch"
-            " FROM faces JOIN photos ON photos.id = photo WHERE "
-        )
-        condition = among("photo", [*photos, *(self._photos[row] for row in near)])
-        return list(map(_Earlier._make, database.execute(query + condition)))
+        apart = distances(known[rows], own).min(axis=1)
+        nearest = np.argsort(apart, kind="stable")[:MOST_NEAR]
+        return [self._photos[row] for row in rows[nearest[apart[nearest] <= REWORKED]]]
 
     def _remember(self, photo: int, sketch: bytes) -> None:
         if len(self._photos) == len(self._sketches):
@@ -137,7 +133,12 @@ class Places:
         self._photos.append(photo)
 
     def _matches(
-        self, seen: Sighting, earlier: list[_Earlier], photo: int, previous: int | None
+        self,
+        seen: Sighting,
+        earlier: list[_Earlier],
+        photo: int,
+        previous: int | None,
+        gone: set[int],
     ) -> Iterator[tuple[tuple[bool, int, float], int, _Earlier]]:
         """Each way that one of the spots may be an earlier face's place, with a cost to sort by."""
         own = as_words(seen.sketches)
@@ -146,9 +147,12 @@ class Places:
                 continue
             # Format 1 took no sketches.
             apart = distances(as_words(old.sketch), own)[0] if old.sketch else [REWORKED] * len(own)
+            # Without a vector, only the sketch tells two people's portraits apart. And while the
+            # earlier picture is still there, a like one may be the next shot and not an edit.
+            most = (REWORKED if old.photo in gone else COPY) if old.vector else EDITED
             box = np.divide(old[4:8], [old.photo_width, old.photo_height] * 2)
             for turn, distance in enumerate([0] if old.photo == photo else map(int, apart)):
-                if old.photo != previous and distance > (COPY if old.vector else EDITED):
+                if old.photo != previous and distance > most:
                     continue
                 if old.photo == previous and distance > REWORKED and (turn or not old.vector):
                     continue
@@ -165,6 +169,22 @@ class Places:
             return True
         new, earlier = (np.frombuffer(each, "<f2")[None] for each in (face.vector, old.vector))
         return bool(self.likeness.scores(new, earlier).item() >= self.likeness.same)
+
+
+def _faces_in(database: sqlite3.Connection, photos: list[int]) -> list[_Earlier]:
+    query = (
+        "SELECT faces.id, photo, place, in_group, x, y, faces.width, faces.height, start, end,"
+        " time, vector, EXISTS (SELECT 1 FROM statements WHERE statements.place = faces.place"
+        " AND kind = 'forget'), photos.width, photos.height, sketch"
+        f" FROM faces JOIN photos ON photos.id = photo WHERE {among('photo', photos)}"
+    )
+    return list(map(_Earlier._make, database.execute(query)))
+
+
+def _is_gone(database: sqlite3.Connection, photo: int) -> bool:
+    return not any(
+        map(os.path.isfile, column(database, "SELECT path FROM files WHERE photo = ?", photo))
+    )
 
 
 def _overlap(
