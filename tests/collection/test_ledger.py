@@ -51,7 +51,8 @@ def test_a_name_that_was_deleted_elsewhere_is_not_written_again(tagged, album, t
 
 def test_a_sidecar_that_is_lost_is_written_again(tagged, album):
     (album / "s1-6.jpg.xmp").unlink()
-    assert tagged.tag().written == 1 and len(holding("Ann", album)) == 7
+    (album / "s1-5.jpg.xmp").write_bytes(b"")
+    assert tagged.tag().written == 2 and len(holding("Ann", album)) == 7
 
 
 @needs_exiftool

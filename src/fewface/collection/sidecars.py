@@ -60,7 +60,8 @@ class Sidecars:
             raise DataError("it is no ordinary file")
         if sidecar.stat().st_size > MAX_BYTES:
             raise DataError(f"it is over the limit of {MAX_BYTES // 2**20} MiB")
-        return sidecar.read_bytes()
+        # An empty file is what a crash leaves, and holds nothing to keep.
+        return sidecar.read_bytes() or None
 
 
 def may_be_ours(content: bytes) -> bool:
