@@ -23,7 +23,7 @@ from fewface.video.yuv import brightness
 PATCH_SIDE = 40
 _PATCH_LANDMARKS = (TEMPLATE - (56, 64)) / 3 + PATCH_SIDE / 2
 # Patches of two people, posed and lit alike, correlate up to 0.80; consecutive frames about 0.96.
-ALIKE, STEADY, UNMOVED = 0.80, 0.85, 0.94
+ALIKE, STEADY = 0.80, 0.85
 # Talking or turning a little brings a patch down to this, from the one that was embedded.
 DRIFTED = 0.6
 # A glance is a grid of a face's raw pixels. While it correlates this well with the last one, the
@@ -152,10 +152,10 @@ class Follower:
         return self._links
 
     def _follow(self, frame: Frame, last: Link) -> Observation | None:
-        """The last observation itself, if the face has not moved."""
+        """The last observation itself, if the face has hardly moved."""
         picture, face, patch = frame.picture, last.seen.detection, last.seen.patch
         in_place = _patch(picture, face)
-        if in_place @ patch >= UNMOVED:
+        if in_place @ patch >= STEADY:
             return last.seen
         if face.is_whole_picture:
             return Observation(face, in_place, in_place)
