@@ -37,6 +37,7 @@ COMMANDS = [
     ("info people.fewface", "Zoë"),
     ("forget people.fewface Zoë", "Zoë"),
     ("video people.fewface clip.mp4 -o annotated.mp4 --format jsonl", '"label": "s2"'),
+    ("video people.fewface clip.mp4 --blur -o blurred.mp4 --timeline", "Expression"),
     ("evaluate photos --method eigenfaces --protocol first:3 --report r.html --tables t", "%"),
     ("export classical.fewface -o classical.onnx --int8", "Wrote"),
     ("detect party.jpg --expression builtin", "neutral"),
