@@ -14,6 +14,7 @@ from fewface.server.background_scan import BackgroundScan
 from tests.server.page.steps import (
     PHONE,
     check_album,
+    choose,
     fits_the_screen,
     go,
     is_on_top,
@@ -39,7 +40,7 @@ def open_group(page, place):
     expect(page.locator("#group-save")).to_be_enabled()
 
 
-def test_a_folder_is_scanned_and_a_group_named(serve, empty, unsorted, visit, monkeypatch):
+def test_a_folder_is_scanned_and_a_group_named(serve, empty, unsorted, orl, visit, monkeypatch):
     go_on, advance = threading.Event(), BackgroundScan._advance
 
     def pause_once_begun(scan, done, total):
@@ -64,6 +65,13 @@ def test_a_folder_is_scanned_and_a_group_named(serve, empty, unsorted, visit, mo
     expect(page.locator("#group-cards .card").first).to_be_focused()
     check_album(page, server, "Lisa", LISA)
     expect(page.locator("#album .confirmed")).to_have_count(8)
+
+    # However unlike the new photos are, no confirmed face leaves the album.
+    press(page, "Add photos")
+    choose(page, *(orl / f"s1/{number}.pgm" for number in range(1, 6)))
+    press(page, "Save")
+    expect(messages(page)).to_contain_text("Added 5 photos of Lisa.")
+    check_album(page, server, "Lisa", LISA)
 
 
 def test_corrections_are_undone_or_outlast_a_scan(serve, scanned, unsorted, visit):
@@ -176,19 +184,35 @@ def test_an_empty_view_says_why_it_is_empty(weights, serve, empty, unsorted, vis
     Image.new("RGB", (300, 100), "grey").save(folder / "sky.png")
     photos.scan(folder)
     says("The scan found no faces")
-    for name in FIRST:
+    for name in LISA[4:6]:
         shutil.copy(unsorted / name, folder)
     with pytest.raises(InterruptedError):
         photos.scan(folder, progress=stop)
     says("The scan has not finished")
     photos.scan(folder)
-    photos.hide(photos.groups()[0].id)
+    poll(page)
+    open_group(page, 0)
+    press(page, "Hide")
     says("Every group that is left is hidden")
-    shutil.copy(unsorted / FIRST[0], folder / "copy.jpg")
+
+    for name in LISA[6:]:
+        shutil.copy(unsorted / name, folder)
+    shutil.copy(unsorted / LISA[4], folder / "copy.jpg")
     photos.scan(folder)
-    photos.enroll("Ada", photos.groups(hidden=True)[0].id)
+    press(page, "1 hidden")
+    poll(page)
+    expect(sizes(page)).to_have_text(["4 faces"])
+    open_group(page, 0)
+    page.keyboard.type("Lisa\n")
     says("Nobody is waiting for a name")
-    check_album(page, server, "Ada", [*FIRST, "copy.jpg"], tiles=2)
+    check_album(page, server, "Lisa", [*LISA[4:], "copy.jpg"], tiles=4)
+
+
+def test_a_gallery_that_can_have_no_index_says_how_to_begin(server, visit):
+    page = visit(server)
+    for view, box in [("Groups", "#no-groups"), ("Suggestions", "#no-questions")]:
+        go(page, view)
+        expect(page.locator(box)).to_contain_text("--scan FOLDER")
 
 
 def test_the_album_tells_guesses_apart_and_has_a_way_back(serve, scanned, visit):

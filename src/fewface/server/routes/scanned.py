@@ -128,8 +128,7 @@ def routes(collection: Collection, sign: Callable[[str], str]) -> APIRouter:
         """The video that a face is in, as it is on disk. It takes a `Range` header."""
         if collection.face(id).start is None:
             raise NotEnrolledError(f"Face {id} is in a photo, and not in a video.")
-        # Browsers tell the format from the bytes, and some refuse the true type of a .mov.
-        return FileResponse(collection.file_of(id), media_type="video/mp4")
+        return FileResponse(collection.file_of(id))
 
     @router.get("/faces/{id}/video-link")
     @lists
