@@ -35,6 +35,7 @@ export function askAbout(name) {
 export const loadSuggestions = following(async () => {
   if ($("suggestions").hidden) return marks.size || show(null);
   if (!gallery.people.has(about)) about = "";
+  if (!gallery.info.index) return show([]);
   if (!questions?.length) show(null);
   const name = about;
   try {
