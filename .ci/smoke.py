@@ -41,6 +41,7 @@ COMMANDS = [
     ("evaluate photos --method eigenfaces --protocol first:3 --report r.html --tables t", "%"),
     ("export classical.fewface -o classical.onnx --int8", "Wrote"),
     ("detect party.jpg --expression builtin", "neutral"),
+    ("calibrate --help", "NETWORK.onnx"),
     ("reproduce --help", "ORL"),
 ]
 COMMANDS_THAT_NEED_WEIGHTS = [

@@ -25,7 +25,9 @@ from fewface.collection.grouping import group_faces
 from fewface.collection.index_file import IndexFile
 from fewface.core.parallel import count_jobs
 from fewface.core.vectors import unit
-from fewface.encoders.sface import SFace
+from fewface.encoders.embedder import Embedder
+from fewface.matching.judge import Judge
+from fewface.methods.recipe import Recipe
 
 PHOTOS_EACH = 20
 MANY_FACES = 100_000
@@ -42,7 +44,7 @@ class Faces:
     def __init__(self, gallery, folder):
         Collection(open_or_create(gallery)).scan(folder)
         with IndexFile(gallery).reading() as database:
-            faces = read_faces(database, SFace.length)
+            faces = read_faces(database, Embedder.length)
             query = "SELECT photo, path, width FROM files JOIN photos ON id = photo"
             files = {photo: rest for photo, *rest in database.execute(query)}
         self.vectors, self.qualities, self.photos = faces.vectors, faces.qualities, faces.photos
@@ -125,7 +127,7 @@ class Benchmark:
             ("Six people", np.flatnonzero(np.isin(self.faces.names, few))),
         ):
             picks = random.choice(pool, MANY_FACES)
-            noise = unit(random.standard_normal((MANY_FACES, SFace.length), np.float32))
+            noise = unit(random.standard_normal((MANY_FACES, Embedder.length), np.float32))
             spread = random.uniform(0.1, 0.6, (MANY_FACES, 1)).astype(np.float32)
             vectors = unit(self.faces.vectors[picks] + spread * noise).astype(np.float16)
             file = self.scratch / "many.npz"
@@ -180,9 +182,8 @@ class Benchmark:
 
 
 def ours(vectors, qualities, photos):
-    encoder = SFace(aligned=True)
-    rows = encoder.comparable(vectors)
-    return group_faces(rows, qualities, photos, encoder.grouping, jobs=count_jobs(None))
+    judge = Judge.of(Recipe("sface", "sface"))
+    return group_faces(judge, vectors, qualities, photos, jobs=count_jobs(None))
 
 
 def clusterings(vectors, qualities, photos):

@@ -63,7 +63,9 @@ def build(folder, count):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.touch()
             marks = random.bytes(32), random.bytes(64)
-            database.execute("INSERT INTO photos VALUES (?, ?, 4032, 3024, ?, NULL)", [photo, *marks])
+            database.execute(
+                "INSERT INTO photos VALUES (?, ?, 4032, 3024, ?, NULL)", [photo, *marks]
+            )
             row = [os.fsencode(file), survey.stamp_of(file), marks[0], photo]
             database.execute("INSERT INTO files VALUES (?, ?, 1, ?, 1, ?)", row)
         for face, (quality, vector) in enumerate(zip(qualities.tolist(), vectors, strict=True), 4):
@@ -92,7 +94,9 @@ def measure(folder):
     for number, group in enumerate(groups[: FAMILY + 20]):
         photos.enroll(f"Person {number}", group)
     for run in range(RUNS):
-        for number, (title, root) in enumerate([("whole library", library), ("own folder", folder / "seed")]):
+        for number, (title, root) in enumerate(
+            [("whole library", library), ("own folder", folder / "seed")]
+        ):
             with Image.open(DATA / f"orl/s{2 * run + number + 1}/1.pgm") as photo:
                 photo.save(root / f"new {run}.png")
             yield f"`scan` of one new photo, by its {title}", fewface("scan", gallery, root).seconds
@@ -101,7 +105,10 @@ def measure(folder):
         yield "`groups --take-out`", fewface("groups", gallery, "--take-out", first).seconds
         yield "`enroll --face`", fewface("enroll", gallery, "Other", "--face", first).seconds
         yield "`take_out`, in a running program", timed(lambda f=second: photos.take_out(f))
-        yield "`enroll`, in a running program", timed(lambda f=second: photos.enroll("Else", faces=[f]))
+        yield (
+            "`enroll`, in a running program",
+            timed(lambda f=second: photos.enroll("Else", faces=[f])),
+        )
         yield "The first 60 of `suggest` after that", timed(lambda: photos.suggest(limit=60))
         yield "`suggest`", fewface("suggest", gallery).seconds
         yield "`forget`", fewface("forget", gallery, name).seconds

@@ -71,26 +71,20 @@ class Lfw:
 open_lfw = cache(Lfw)
 
 
-def enrol(photos, *, old=False):
-    """As `train` does. An `old` gallery, of format 1, refused no face and has no qualities."""
+def enrol(photos, recipe=SFACE):
+    """As `train` does."""
     items, encoded = zip(*photos, strict=True)
-    if old:
-        encoded = [
-            replace(each, faces=[face._replace(quality=1) for face in each.faces])
-            for each in encoded
-        ]
-    chosen = zip(items, choose_faces(SFACE, items, encoded), strict=True)
+    chosen = zip(items, choose_faces(recipe, items, encoded), strict=True)
     labels, faces = zip(
         *((item.label, face) for item, face in chosen if isinstance(face, EncodedFace)), strict=True
     )
-    return matcher_of(labels, faces, old=old)
+    return matcher_of(labels, faces, recipe)
 
 
-def matcher_of(labels, faces, *, old=False):
-    views = np.stack([face.views for face in faces])
-    qualities = SFACE.encoder.quality_of_stored(views) if old else [f.quality for f in faces]
-    known = LabelledFaces(list(dict.fromkeys(labels)), codes_of(labels), views, np.array(qualities))
-    return IdentityMatcher.fit(SFACE, known)
+def matcher_of(labels, faces, recipe=SFACE):
+    views, qualities = np.stack([f.views for f in faces]), np.array([f.quality for f in faces])
+    known = LabelledFaces(list(dict.fromkeys(labels)), codes_of(labels), views, qualities)
+    return IdentityMatcher.fit(recipe, known)
 
 
 def names_given(matcher, photos):

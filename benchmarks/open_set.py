@@ -63,39 +63,36 @@ def spoilt(lfw):
             known, others = names[:100], lfw.photos(names[100:], 1, 2, way)
             poor = lfw.photos(known[:10], 1, 2, way)
             mixed = poor + lfw.photos(known[10:], 0, 1)
-            new, old = enrol(mixed), enrol(mixed, old=True)
+            new = enrol(mixed)
             refused = np.mean([name not in new.faces.labels for name in known[:10]])
             sharp = enrol(lfw.photos(known, 0, 1))
             own = named_rightly(sharp, lfw.photos(known, 1, 2, way))
             only_poor = enrol(lfw.photos(known, 1, 2, way))
-            shares = [named(each, others).mean() for each in (new, old, only_poor)]
+            shares = [named(each, others).mean() for each in (new, only_poor)]
             rates.append((refused, *shares, own.mean()))
-        refused, new, old, only_poor, own = np.mean(rates, axis=0)
+        refused, new, only_poor, own = np.mean(rates, axis=0)
         title = title.replace("_", " ")
         yield (
             f"100 enrolled, 10 of them {title}; strangers {title}",
-            f"{new:.1%} named, with {refused:.0%} of those photos refused; {old:.1%} by a format 1 "
-            f"gallery that holds them all; {only_poor:.1%} if all 100 were {title}",
+            f"{new:.1%} named, with {refused:.0%} of those photos refused; "
+            f"{only_poor:.1%} if all 100 were {title}",
         )
         yield f"100 enrolled from one sharp photo; their own, {title}", f"{own:.1%} named"
 
 
 def relatives(lfw):
-    for old in (False, True):
-        wrong, own = [], []
-        for person, sibling in SIBLINGS.items():
-            matcher = enrol(lfw.photos([person], 0, 3), old=old)
-            wrong += named(matcher, lfw.photos([sibling], 0, None)).tolist()
-            own += named(matcher, lfw.photos([person], 3, None)).tolist()
-        names = lfw.with_photos(4)
-        everyone = [
-            named(enrol(lfw.photos([name], 0, 3), old=old), lfw.photos([name], 3)) for name in names
-        ]
-        yield (
-            f"Three photos enrolled{', format 1' if old else ''}; a brother's or sister's photos",
-            f"{sum(wrong)} of {len(wrong)} named, with {np.mean(own):.1%} of the person's own "
-            f"({np.mean(everyone):.1%} over M–Z)",
-        )
+    wrong, own = [], []
+    for person, sibling in SIBLINGS.items():
+        matcher = enrol(lfw.photos([person], 0, 3))
+        wrong += named(matcher, lfw.photos([sibling], 0, None)).tolist()
+        own += named(matcher, lfw.photos([person], 3, None)).tolist()
+    names = lfw.with_photos(4)
+    everyone = [named(enrol(lfw.photos([name], 0, 3)), lfw.photos([name], 3)) for name in names]
+    yield (
+        "Three photos enrolled; a brother's or sister's photos",
+        f"{sum(wrong)} of {len(wrong)} named, with {np.mean(own):.1%} of the person's own "
+        f"({np.mean(everyone):.1%} over M–Z)",
+    )
 
 
 def audit(lfw):

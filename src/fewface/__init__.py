@@ -8,8 +8,10 @@ if TYPE_CHECKING:
     from fewface.core.faces import Face, Match
     from fewface.detecting import detect
     from fewface.recognizer import Recognizer
+    from fewface.runtime.network import use_device
+    from fewface.verification import compare
 
-__all__ = ["Face", "FewfaceError", "Match", "Recognizer", "detect"]
+__all__ = ["Face", "FewfaceError", "Match", "Recognizer", "compare", "detect", "use_device"]
 
 # Each name is imported when it is first used, so that importing the package costs nothing.
 _HOMES = {
@@ -17,7 +19,9 @@ _HOMES = {
     "FewfaceError": "core.errors",
     "Match": "core.faces",
     "Recognizer": "recognizer",
+    "compare": "verification",
     "detect": "detecting",
+    "use_device": "runtime.network",
 }
 
 

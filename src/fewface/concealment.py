@@ -52,7 +52,7 @@ class Concealment:
     def doubtful(self, picture: Picture, faces: Sequence[Box], any_turn: bool = True) -> list[Box]:
         """What might be a face, beside `faces`. All boxes are in the original's pixels."""
         pipeline, boxes = self._pipeline, []
-        least = FACELESS * pipeline.encoder.poor_quality
+        least = FACELESS * pipeline.recipe.prior.poor_quality
         for found in pipeline.detector.candidates(picture, any_turn=any_turn):
             box = found.box.scaled(picture.scale)
             if any(_is_part(box, face) for face in faces):

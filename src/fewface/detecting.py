@@ -1,43 +1,51 @@
 """Faces with no gallery."""
 
 import os
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from fewface.core.faces import Face
+from fewface.core.faces import Box, Face
 from fewface.expressions import ExpressionReader, expression_of, open_expressions, thumbnail_face
 from fewface.images.reading import Picture, PictureSource, describe, read_picture
 from fewface.pipeline import FacePipeline
-from fewface.pipeline.planning import default_recipe
+from fewface.pipeline.planning import Features, default_recipe
 
 
 def detect(
-    picture: PictureSource, *, expression: str | os.PathLike[str] | None = None
+    picture: PictureSource,
+    *,
+    boxes: Iterable[Sequence[float]] | None = None,
+    expression: str | os.PathLike[str] | None = None,
+    features: Features | None = None,
 ) -> list[Face]:
     """The faces in a path, bytes, Pillow image or RGB array, largest first.
 
-    Each face's `vector` has unit length, so the inner product of two says how alike they are.
+    With `boxes`, each as x, y, width and height, there is one face for each, in their order.
     `expression` is "builtin" or an expression gallery, and fills in each face's `expression`.
+    `features` may be the file of a calibrated network.
 
     >>> first, second = fewface.detect("couple.jpg")
-    >>> float(first.vector @ second.vector)
-    0.12
+    >>> fewface.compare(first, second).score
+    0.02
     """
+    chosen = None if boxes is None else Box.each_of(boxes)
     reader = None if expression is None else open_expressions(expression)
-    return FaceFinder(reader).faces(read_picture(picture), describe(picture))
+    return FaceFinder(reader, features).faces(read_picture(picture), describe(picture), chosen)
 
 
 class FaceFinder:
     """`detect` for many pictures, with its networks chosen once."""
 
-    def __init__(self, expression: ExpressionReader | None) -> None:
+    def __init__(
+        self, expression: ExpressionReader | None, features: Features | None = None
+    ) -> None:
         self.expression = expression
-        self.pipeline = FacePipeline(default_recipe())
+        self.pipeline = FacePipeline(default_recipe(features))
 
-    def faces(self, picture: Picture, name: str) -> list[Face]:
-        detections = self.pipeline.detect(picture)
-        if self.expression and not detections:
-            detections = thumbnail_face(picture)
-        faces = [self.pipeline.face_at(picture, found, name) for found in detections]
+    def faces(self, picture: Picture, name: str, boxes: Sequence[Box] | None = None) -> list[Face]:
+        faces = self.pipeline.faces(picture, name, boxes)
+        if self.expression and not faces and boxes is None:
+            faces = [self.pipeline.face_at(picture, each, name) for each in thumbnail_face(picture)]
         return [
             replace(
                 face,

@@ -100,7 +100,7 @@ class GalleryExpressions:
         snapshot = self._gallery.snapshot()
         if (own := snapshot.pipeline.face_again(picture, face)) is None:
             return None
-        ranking, reported = snapshot.matcher.score(own.vector[None])
+        ranking, reported, _ = snapshot.matcher.score(own.vector[None])
         return Reading(ranking[0], reported[0], own.quality)
 
     def decide(self, reading: Reading) -> Decision:

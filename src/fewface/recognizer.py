@@ -20,7 +20,8 @@ from fewface.images.reading import Picture, PictureSource, describe, read_pictur
 from fewface.matching.threshold import DEFAULT_RATE, Threshold, check_rate
 from fewface.methods.recipe import Recipe, Setting
 from fewface.pipeline import bulk
-from fewface.pipeline.planning import default_recipe, plan
+from fewface.pipeline.kept_faces import KeptFace, as_face, check_made_by
+from fewface.pipeline.planning import Features, default_recipe, plan
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -75,7 +76,7 @@ class Recognizer:
         gallery: PathLike,
         *,
         method: str = "auto",
-        features: str | None = None,
+        features: Features | None = None,
         task: str | None = None,
         detector: str = "auto",
         settings: Mapping[str, Setting] | None = None,
@@ -101,9 +102,9 @@ class Recognizer:
         return people
 
     @classmethod
-    def create(cls, gallery: PathLike) -> Self:
+    def create(cls, gallery: PathLike, *, features: Features | None = None) -> Self:
         """Write a gallery of nobody, for the best method at hand, to `enroll` people in."""
-        training.write(GalleryFile(gallery), default_recipe(), [])
+        training.write(GalleryFile(gallery), default_recipe(features), [])
         return cls(gallery)
 
     def identify(
@@ -113,8 +114,21 @@ class Recognizer:
 
         With `boxes`, each as x, y, width and height, there is one match for each, in their order.
         """
-        chosen = None if boxes is None else list(map(Box.of, boxes))
+        chosen = None if boxes is None else Box.each_of(boxes)
         return self.identify_read(read_picture(picture), describe(picture), chosen)
+
+    def identify_faces(self, faces: Iterable[KeptFace]) -> list[Match]:
+        """What `identify` says of the faces of one picture that were found before, in their order.
+
+        Each is a `Face`, or a mapping with the `vector` and `quality` that `detect --vectors`
+        prints. It runs no network.
+        """
+        if isinstance(faces, Face | Mapping):
+            raise UsageError("`identify_faces` takes a list of faces; put the one face in a list.")
+        matcher, found = self.gallery.snapshot().matcher, list(map(as_face, faces))
+        check_made_by(matcher.recipe.encoder, found)
+        matches = matcher.match(found, None if self.closed_set else self.false_match_rate)
+        return [replace(m, expression=f.expression) for m, f in zip(matches, found, strict=True)]
 
     def identify_read(
         self, picture: Picture, name: str, boxes: Sequence[Box] | None = None

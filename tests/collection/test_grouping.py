@@ -5,12 +5,24 @@ from hypothesis import strategies as st
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 
-from fewface.collection.grouping import group_faces
+from fewface.collection.grouping import Grouping, group_faces
 from fewface.collection.teaching import ENOUGH, representatives
 from fewface.core.vectors import unit
-from fewface.encoders.grouping import Grouping
+from fewface.encoders import Encoder
+from fewface.encoders.embedder import Embedder
+from fewface.encoders.priors import Prior
+from fewface.matching.judge import Judge
 
-RULES = Grouping(link=0.45, join=0.4, poor=0.3, agreement=0.75)
+RULES = Grouping(link=0.45, join=0.4, agreement=0.75)
+
+
+class Plain(Embedder):
+    """Its score is the cosine."""
+
+    comparable, crowding, is_human = Encoder.normalised, Encoder.crowding, Encoder.is_human
+
+
+JUDGE = Judge(Plain(True), Prior([], 0, sharp_quality=0.4))
 
 
 @pytest.fixture
@@ -26,7 +38,7 @@ def faces_of(random, centre, count, spread=0.7):
 def grouped(rows, qualities=None, photos=None, rules=RULES, **more):
     qualities = np.ones(len(rows)) if qualities is None else np.array(qualities)
     photos = np.arange(len(rows)) if photos is None else np.array(photos)
-    return group_faces(rows, qualities, photos, rules, **more)
+    return group_faces(JUDGE, rows, qualities, photos, rules=rules, **more)
 
 
 def axis(*weights):
@@ -78,10 +90,10 @@ def test_relatives_stay_apart_once_each_has_a_few_photos(random):
 def test_a_long_burst_neither_splits_a_person_nor_stands_for_them(random):
     usual = faces_of(random, axis(1), 10)
     burst = faces_of(random, axis(1, 1), 300, 0.1)
-    like_the_burst_alone = faces_of(random, axis(0, 1), 1, 0.1)
+    like_the_burst_alone = faces_of(random, axis(0, 1, 0.88), 1, 0.1)
     usual_groups = grouped(np.vstack([usual, burst]))
     assert set(usual_groups) == {-1}
-    earlier = grouped(np.vstack([usual, burst, like_the_burst_alone * 0.75]))
+    earlier = grouped(np.vstack([usual, burst, like_the_burst_alone]))
     assert earlier[-1] == 0
 
 
@@ -110,7 +122,7 @@ def test_the_faces_to_enrol_are_good_varied_and_no_strangers(random):
     young, old = faces_of(random, axis(1, 0.6), 40), faces_of(random, axis(1, -0.6), 40)
     rows = np.vstack([young, old, faces_of(random, axis(0, 0, 1), 3)])
     qualities = np.append(random.uniform(0, 1, 80), [1, 1, 1])
-    chosen = np.array(representatives(rows, qualities, RULES.poor))
+    chosen = np.array(representatives(rows, qualities, 0.3))
     assert len(set(chosen)) == ENOUGH
     assert 3 <= (chosen < 40).sum() <= 5
     assert chosen.max() < 80

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from fewface.encoders.embedder import Embedder
 from fewface.encoders.expression import (
     ExpressionBuiltin,
     ExpressionBuiltinGradient,
@@ -11,10 +12,9 @@ from fewface.encoders.expression import (
 )
 from fewface.encoders.gradient import Gradient
 from fewface.encoders.pixels import LIGHTINGS, Pixels
-from fewface.encoders.sface import SFace
 
 ENCODERS = [
-    SFace(False),
+    Embedder(False),
     Gradient(False),
     ExpressionGradient(False),
     ExpressionSFace(False),
@@ -35,7 +35,7 @@ def test_a_flat_crop_gives_finite_numbers(encoder, level, request):
 
 
 def test_no_two_encoders_share_a_fingerprint():
-    others = [SFace(True), Pixels(False, (28, 23))]
+    others = [Embedder(True), Pixels(False, (28, 23))]
     assert len({encoder.fingerprint for encoder in ENCODERS + others}) == len(ENCODERS) + 2
 
 

@@ -20,7 +20,7 @@ BLOCKS = (Block((32, 32), blur=2, step=4, lighting="local", weight=1),)
 @dataclass(frozen=True)
 class Small(Encoder):
     name = "small"
-    input_side = 32
+    input_size = (32, 32)
     length = BLOCKS[0].length
     is_learned = True
     tracking = Tracking(usual=(0.5, 0.6), strict=(0.6, 0.7))

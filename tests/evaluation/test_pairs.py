@@ -5,9 +5,12 @@ from PIL import Image
 from fewface import Recognizer
 from fewface.core.errors import DataError
 from fewface.datasets import Item
-from fewface.encoders.sface import SFace
+from fewface.encoders import Encoder
+from fewface.encoders.embedder import Embedder
+from fewface.encoders.priors import Prior
 from fewface.evaluation import evaluate
 from fewface.evaluation.pairs import Pair, read_pairs, run_pairs
+from fewface.matching.judge import Judge
 from fewface.pipeline.bulk import Encoded, EncodedFace
 from fewface.report.overview import accuracy_table
 
@@ -56,28 +59,19 @@ def test_a_bad_file_is_told_why(tmp_path, text, cause):
         read(tmp_path, text)
 
 
-class Plain(SFace):
-    comparable = SFace.normalised
+class Plain(Embedder):
+    comparable, crowding = Encoder.normalised, Encoder.crowding
 
 
-def at(cosine, quality=1):
-    views = np.array([[cosine, np.sqrt(1 - cosine**2)]])
-    return Encoded([EncodedFace(None, 1, b"", views, quality)])
-
-
-def test_poor_faces_need_a_lower_score_than_sharp_ones():
-    encoded = [at(1), at(0.9), at(0.1), at(0.3, quality=0.4), at(0.3)]
-    pairs = [Pair((row - 1) // 2, 0, row, row in (1, 3)) for row in range(1, 5)]
-    trials = run_pairs(Plain(True), encoded, pairs)[1].trials
-    assert [trial.threshold for trial in trials] == pytest.approx([0.2, 0.5])
-    assert all(trial.right for trial in trials)
+def at(cosine):
+    return Encoded([EncodedFace(None, 1, b"", np.array([[cosine, np.sqrt(1 - cosine**2)]]))])
 
 
 def test_each_folds_threshold_comes_from_the_others_and_a_missed_face_is_an_error():
     encoded = [at(1), at(0.9), at(0.7), at(0.4), at(0.2), Encoded([])]
     # By itself, each fold could be decided without an error.
     pairs = [Pair((row - 1) // 2 % 2, 0, row, row in (1, 3)) for row in range(1, 6)]
-    first, second = run_pairs(Plain(True), encoded, pairs)
+    first, second = run_pairs(Judge(Plain(True), Prior([], 0)), encoded, pairs)
     assert (first.threshold, second.threshold) == pytest.approx((0.3, 0.8))
     assert [trial.right for trial in first.trials] == [True, False, False]
     assert [trial.right for trial in second.trials] == [False, True]

@@ -29,15 +29,24 @@ def test_a_face_saved_under_a_second_name_has_only_that(weights, orl, tmp_path):
     assert people.labels == ["Serena"] and people.identify(orl / "s1/7.pgm")[0].label == "Serena"
 
 
-def test_a_group_photo_takes_no_face_from_someone_else(weights, orl, tmp_path, caplog):
-    people, couple = Recognizer.create(tmp_path / "g"), Image.new("L", (500, 260), 45)
-    couple.paste(Image.open(orl / "s1/1.pgm").resize((184, 224)), (160, 20))
-    couple.paste(Image.open(orl / "s2/1.pgm"), (390, 70))
+def test_a_second_name_goes_to_the_main_face_and_not_to_a_bystander(weights, orl, tmp_path, caplog):
+    people, photo = Recognizer.create(tmp_path / "g"), Image.new("L", (500, 260), 45)
+    photo.paste(Image.open(orl / "s1/1.pgm").resize((184, 224)), (160, 20))
+    photo.paste(Image.open(orl / "s2/1.pgm"), (390, 70))
     with caplog.at_level("INFO", "fewface"):
-        people.enroll("s1", couple)
-    assert "took the one at {},{},{},{}".format(*people.identify(couple)[0].box) in caplog.text
-    assert people.enroll("s2", couple).moved == []
-    assert [people.identify(orl / f"s{n}/3.pgm")[0].label for n in (1, 2)] == ["s1", "s2"]
+        people.enroll("Wrong", photo)
+    assert "took the one at {},{},{},{}".format(*people.identify(photo)[0].box) in caplog.text
+    assert [each.label for each in people.enroll("Right", photo).moved] == ["Wrong"]
+    assert [match.label for match in people.identify(photo)] == ["Right", None]
+
+
+def test_a_couples_photo_takes_no_face_from_the_other(weights, orl, tmp_path):
+    people, couple = Recognizer.create(tmp_path / "g"), Image.new("L", (300, 160), 45)
+    for person, left in ((1, 40), (3, 168)):
+        couple.paste(Image.open(orl / f"s{person}/1.pgm"), (left, 24))
+    people.enroll("s1", couple, box=(40, 24, 92, 112))
+    assert people.enroll("s3", couple).moved == []
+    assert [people.identify(orl / f"s{n}/3.pgm")[0].label for n in (1, 3)] == ["s1", "s3"]
 
 
 def test_a_photo_moves_to_a_known_or_a_new_person(cli, gallery, orl):

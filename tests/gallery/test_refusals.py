@@ -19,7 +19,6 @@ CHANGES = {
     "checksum": "UPDATE samples SET label = 2 WHERE id = 1",
     "do not match": "DELETE FROM labels WHERE id = 1",
     "checksum is": "UPDATE qualities SET quality = 0.123 WHERE sample = 2",
-    "another encoder": "UPDATE meta SET value = 'gradient 0 False' WHERE key = 'encoder'",
     "no method": """UPDATE meta SET value = replace(value, '"gradient"', '"os.system"')""",
     "recipe is malformed": "UPDATE meta SET value = '[]' WHERE key = 'recipe'",
 }

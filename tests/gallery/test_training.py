@@ -125,4 +125,4 @@ def test_a_sharp_face_in_thick_glasses_is_enrolled_despite_its_low_quality(weigh
     people = Recognizer.create(tmp_path / "g")
     photo = orl / "s2/5.pgm"
     assert people.enroll("s2", photo).skipped == []
-    assert people.identify(photo)[0].quality < people.recipe.encoder.poor_quality
+    assert people.identify(photo)[0].quality < people.recipe.prior.poor_quality

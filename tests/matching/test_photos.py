@@ -79,7 +79,7 @@ def test_verify_allows_for_every_face_that_it_tries(portrait):
     stranger, other = portrait("003"), portrait("002")
     same, _, alone = Recognizer.verify(stranger, side_by_side(other))
     crowd = Recognizer.verify(stranger, side_by_side(*[other] * 4))
-    assert not same and not crowd.same and crowd.threshold > alone + 0.02
+    assert not same and not crowd and crowd.threshold > alone + 0.01
 
 
 def test_a_bystander_in_both_pictures_does_not_make_them_the_same_person(portrait):

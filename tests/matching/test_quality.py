@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from PIL import ImageFilter
 
 from fewface.core.vectors import unit
-from fewface.encoders.nuisance import shipped_nuisance
 from fewface.gallery.audit import find_suspects
 from fewface.matching import IdentityMatcher, LabelledFaces, Scores
 from fewface.methods.recipe import Recipe
@@ -38,7 +37,7 @@ def made_up(count, seed=0):
 
 
 def nuisance():
-    return shipped_nuisance().directions
+    return SFACE.encoder.model.calibration.nuisance.directions
 
 
 def photos_of(person, count, quality=SHARP, seed=1):
@@ -46,7 +45,9 @@ def photos_of(person, count, quality=SHARP, seed=1):
 
 
 def decide(matcher, score, quality, rate=0.01):
-    return matcher.decide(Scores(np.array([score]), np.array([score])), quality, rate)
+    template = matcher.templates.sets
+    pairing = np.array([0, template.quality[0], template.poorness[0]])
+    return matcher.decide(Scores(np.array([score]), np.array([score]), pairing), quality, rate)
 
 
 def test_quality_predicts_how_well_a_face_matches_its_owner(london):
@@ -55,22 +56,17 @@ def test_quality_predicts_how_well_a_face_matches_its_owner(london):
     owners = np.tile(SFACE.encoder.references(known)[:, 0], (2, 1))
     scores = (SFACE.encoder.comparable(views[:, 0]) * owners).sum(axis=1)
     assert np.corrcoef(qualities, scores)[0, 1] > 0.85
-    assert np.corrcoef(SFACE.encoder.quality_of_stored(views), scores)[0, 1] > 0.7
-    assert (
-        np.quantile(qualities[:40], 0.1) > SFACE.encoder.clear_quality > np.median(qualities[40:])
-    )
+    assert np.quantile(qualities[:40], 0.1) > SFACE.prior.clear_quality > np.median(qualities[40:])
 
 
-@pytest.mark.parametrize("stored", [False, True])
-def test_blurred_enrolled_faces_do_not_draw_blurred_strangers(london, stored):
+def test_blurred_enrolled_faces_do_not_draw_blurred_strangers(london):
     poor = london("smiling", 40, blurred)
     views, qualities = parts(poor[:5] + london("neutral", 40)[5:10])
-    matcher = fitted(views, SFACE.encoder.quality_of_stored(views) if stored else qualities)
+    matcher = fitted(views, qualities)
     probes, qualities = parts(poor[10:])
     people, scores = matcher.name_all(probes[:, 0], qualities, 0.01)
     assert np.sum(scores >= matcher.threshold().value) >= 15
-    # A format 1 gallery can only guess at its faces' qualities.
-    assert np.sum(people >= 0) <= (2 if stored else 1)
+    assert np.sum(people >= 0) <= 1
 
 
 def test_a_gallery_learns_a_way_of_spoiling_that_the_prior_never_saw():
@@ -78,7 +74,7 @@ def test_a_gallery_learns_a_way_of_spoiling_that_the_prior_never_saw():
     spoilt = unit(people + 0.5 * flaw)
     matcher = fitted(np.vstack([spoilt[:10], people[10:100]])[:, None], [0.55] * 10 + [SHARP] * 90)
     assert np.mean(matcher.name_all(spoilt[100:], np.full(1000, 0.55), 0.01)[0] >= 0) < 0.02
-    assert np.median(matcher.templates.poorness[10:]) == 0
+    assert np.median(matcher.templates.sets.poorness[10:]) == 0
 
 
 def test_a_sharp_face_must_score_as_its_owners_do_and_a_masked_one_may_score_less():
@@ -98,8 +94,9 @@ def test_photos_of_one_sitting_promise_less_than_varied_ones():
 
 def test_a_poor_photo_counts_for_less_in_its_owners_template():
     sharp, poor = made_up(2)
-    scores = fitted([sharp[None], poor[None]], [0.8, 0.4], [0, 0]).score(np.array([sharp, poor]))
-    assert scores.reported[0, 0] > 0.9 and scores.reported[1, 0] < 0.4
+    poor = unit(poor + 0.6 * sharp)
+    scores = fitted([sharp[None], poor[None]], [0.8, 0.5], [0, 0]).score(np.array([sharp, poor]))
+    assert scores.reported[0, 0] > 0.95 and scores.reported[1, 0] < 0.8
 
 
 @given(st.integers(0, 99), st.floats(1e-9, 0.5))

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from fewface import datasets
 from fewface.core.errors import DataError, UsageError
-from fewface.encoders.nuisance import shipped_nuisance
 from fewface.encoders.priors import shipped_priors
 from fewface.matching import IdentityMatcher, LabelledFaces, Scores, threshold
 from fewface.methods.limits import check_size
@@ -42,12 +41,11 @@ def made_up_people(count, likeness=0.0, seed=0):
 
 
 @given(
-    st.sampled_from(sorted(shipped_priors())),
+    st.sampled_from([SFACE.prior, *shipped_priors().values()]),
     st.floats(1e-9, 0.4),
     st.integers(30, 10**6),
 )
-def test_a_prior_rises_with_the_gallery_and_with_strictness(key, rate, size):
-    prior = shipped_priors()[key]
+def test_a_prior_rises_with_the_gallery_and_with_strictness(prior, rate, size):
     assert prior.level(rate, size) < min(prior.level(rate, 2 * size), prior.level(rate / 2, size))
 
 
@@ -66,7 +64,7 @@ def test_people_under_two_names_do_not_ruin_the_evidence():
 
 def test_a_second_face_needs_more_to_get_the_same_name():
     # Two directions that whitening leaves alone.
-    person, noise = np.linalg.svd(shipped_nuisance().directions)[2][-2:]
+    person, noise = np.linalg.svd(SFACE.encoder.model.calibration.nuisance.directions)[2][-2:]
     matcher = fitted(SFACE, person[None, None])
 
     def labels(*cosines):

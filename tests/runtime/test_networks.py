@@ -11,7 +11,7 @@ from benchmarks.peers import opencv_pair
 from fewface.detection.detections import CENTRE, LANDMARKS, SCORE, SIZE, merged
 from fewface.detection.yunet.network import look
 from fewface.encoders.base import SQUARE
-from fewface.encoders.sface import SFace
+from fewface.encoders.embedder import Embedder
 from fewface.images.alignment import align
 from fewface.runtime import graphs, network
 from fewface.runtime.weights import SFACE, YUNET
@@ -47,7 +47,7 @@ def test_alignment_and_embedding_agree_with_opencvs(photos):
         crop = align(Image.fromarray(photo), face[4:14].reshape(5, 2))
         assert np.median(np.abs(np.asarray(crop.crop(SQUARE), int) - their_crop[..., ::-1])) <= 1
         theirs = recognizer.feature(their_crop)[0]
-        cosines.append(SFace(aligned=True).encode(crop).vector @ theirs / np.linalg.norm(theirs))
+        cosines.append(Embedder(aligned=True).encode(crop).vector @ theirs / np.linalg.norm(theirs))
     assert min(cosines) > 0.98 and np.mean(cosines) > 0.99
 
 
@@ -67,6 +67,7 @@ def test_a_graph_is_rewritten_once_and_again_if_its_cache_is_damaged(monkeypatch
     monkeypatch.setitem(graphs.REWRITES, "yunet", lambda at: rewrites.append(at) or rewrite(at))
 
     def run():
+        monkeypatch.setattr(network, "_sessions", {})
         return network.Network("yunet", YUNET)(data.astronaut())[0]
 
     first = run()

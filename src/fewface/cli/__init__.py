@@ -7,12 +7,15 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
 from typing import Any
 
 import typer
 from typer.core import TyperCommand
 
 from fewface.cli import (
+    calibrate,
     collection,
     detect,
     evaluate,
@@ -20,6 +23,7 @@ from fewface.cli import (
     galleries,
     identify,
     models,
+    options,
     printing,
     reproduce,
     serve,
@@ -62,11 +66,38 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         galleries.move,
         galleries.forget,
     ],
-    "Study and build": [detect.detect, evaluate.evaluate, reproduce.reproduce, export.export],
+    "Study and build": [
+        detect.detect,
+        evaluate.evaluate,
+        reproduce.reproduce,
+        calibrate.calibrate,
+        export.export,
+    ],
 }
+ON_A_DEVICE = {"train", "identify", "verify", "video", "serve", "scan", "search", "enroll"}
+ON_A_DEVICE |= {"detect", "evaluate", "calibrate"}
+
+
+def _with_device(command: Callable[..., None]) -> Callable[..., None]:
+    """The same command with `--device`, which is a setting of the whole process."""
+
+    @wraps(command)
+    def run(*, device: str, **arguments: Any) -> None:
+        from fewface.runtime.network import use_device
+
+        use_device(device)
+        command(**arguments)
+
+    own = signature(command, eval_str=True)
+    added = Parameter("device", Parameter.KEYWORD_ONLY, default="cpu", annotation=options.Device)
+    vars(run)["__signature__"] = own.replace(parameters=[*own.parameters.values(), added])
+    return run
+
+
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(cls=_Command, rich_help_panel=panel)(command)
+        listed = _with_device(command) if command.__name__ in ON_A_DEVICE else command
+        app.command(cls=_Command, rich_help_panel=panel)(listed)
 app.add_typer(models.app, name="models", rich_help_panel="Study and build")
 
 

@@ -26,6 +26,7 @@ def detect(
         bool, typer.Option("--vectors", help="Add each face's vector, in jsonl and csv.")
     ] = False,
     expression: options.Expression = None,
+    features: options.Network = None,
     output_format: options.RowsFormat = Rows.table,
     jobs: options.Jobs = None,
 ) -> None:
@@ -35,7 +36,7 @@ def detect(
 
     if vectors and output_format == Rows.table:
         raise UsageError("A table has no room for vectors; add --format jsonl or --format csv.")
-    finder = FaceFinder(None if expression is None else open_expressions(expression))
+    finder = FaceFinder(None if expression is None else open_expressions(expression), features)
     inputs = inputs_in(paths)
     vector_columns = [f"v{index}" for index in range(finder.pipeline.encoder.length * vectors)]
 

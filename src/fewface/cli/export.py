@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fewface.cli import options, printing
+from fewface.cli import printing
 
 
 def export(
@@ -18,7 +18,10 @@ def export(
     int8: Annotated[
         bool, typer.Option("--int8", help="Make it smaller and quicker, with 8-bit numbers.")
     ] = False,
-    false_match_rate: options.FalseMatchRate = 0.01,
+    false_match_rate: Annotated[
+        float | None,
+        typer.Option(help="The share of strangers that sface may name. Default: 0.01."),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier export.")] = False,
 ) -> None:
     """Write one ONNX file, to run without Python or on a small board."""

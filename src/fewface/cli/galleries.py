@@ -190,7 +190,7 @@ def info(
 
         chosen = inspection.chosen(classifier)
     if output_format == Summary.json:
-        summary = {"format": version, **asdict(recipe), "chosen": chosen, "labels": labels}
+        summary = {"format": version, **recipe.to_dict(), "chosen": chosen, "labels": labels}
         summary["threshold"] = asdict(threshold) if threshold else None
         if list_photos:
             summary["photos"] = [photo._asdict() for photo in photos]

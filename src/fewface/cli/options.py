@@ -44,9 +44,18 @@ Encoding = Annotated[
 Features = Annotated[
     str | None,
     typer.Option(
-        help="pixels, gradient or sface. Expressions also have builtin, builtin+gradient and "
-        "builtin+sface."
+        help="pixels, gradient, sface, or a MODEL.onnx from `fewface calibrate`. Expressions "
+        "also have builtin, builtin+gradient and builtin+sface."
     ),
+]
+Network = Annotated[
+    str | None,
+    typer.Option(
+        "--features", metavar="MODEL.onnx", help="Use this network from `fewface calibrate`."
+    ),
+]
+Device = Annotated[
+    str, typer.Option(help="The onnxruntime provider for the face network, such as cuda.")
 ]
 Task = Annotated[
     str | None, typer.Option(help="identity (the default) or expression: what the labels are.")

@@ -51,7 +51,7 @@ class IndexFollower(Follower):
         snapshot, key = gallery(), label_key(name)
         if snapshot.recipe.task != "identity":
             return
-        if snapshot.recipe.encoder.grouping is None:
+        if snapshot.recipe.task != "identity" or not snapshot.recipe.encoder.is_learned:
             raise GalleryError(
                 f"This gallery's features cannot find {name} in {self.index.name}; "
                 "delete that, or train the gallery with the method sface, and then forget again."

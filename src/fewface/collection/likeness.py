@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fewface.collection.grouping import group_faces
+from fewface.collection.grouping import Grouping, group_faces
 from fewface.core.errors import UsageError
 from fewface.core.vectors import unit
+from fewface.matching.judge import LEAST_RATE, Judge
 from fewface.methods.recipe import Recipe
 
 # How many scores are held at once.
@@ -21,21 +22,21 @@ class Likeness:
             raise UsageError(
                 "A collection needs a gallery of people, and this one is of expressions."
             )
-        if recipe.encoder.grouping is None:
+        if not recipe.encoder.is_learned:
             raise UsageError(
                 f"Grouping needs the sface features and their weights. This gallery's, "
                 f"{recipe.features}, would mix people up; convert it with "
                 "`fewface train GALLERY -o NEW.fewface --method sface`."
             )
-        self._encoder, self._rules = recipe.encoder, recipe.encoder.grouping
-        self.poor = self._rules.poor
+        self._judge = Judge.of(recipe)
+        self.poor = recipe.prior.grouped_quality
         """The quality below which a face starts no group."""
-        self.near, self.same = self._rules.join * 0.7, self._rules.link
+        self.near, self.same = self._judge.level(1e-3), Grouping.of(self._judge).link
         """The scores from which two faces may be one person, and are taken for one."""
-        self.sure = self.same + 0.15
+        self.sure = self._judge.level(LEAST_RATE)
 
     def scores(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return self._encoder.comparable(first) @ self._encoder.comparable(second).T
+        return self._judge.scores(self._judge.sets(first), self._judge.sets(second))
 
     def best(self, vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Each vector's highest score with any of `others`."""
@@ -63,5 +64,4 @@ class Likeness:
         jobs: int = 1,
     ) -> np.ndarray:
         """As `group_faces`."""
-        rows = self._encoder.comparable(vectors)
-        return group_faces(rows, qualities, shots, self._rules, groups, excluded or (), jobs)
+        return group_faces(self._judge, vectors, qualities, shots, groups, excluded or (), jobs)

@@ -23,10 +23,15 @@ SLACK = 0.005
 
 
 def link(
-    means: np.ndarray, threshold: float, join: Callable[[int, int, float], bool], jobs: int
+    means: np.ndarray,
+    signs: np.ndarray,
+    threshold: float,
+    join: Callable[[int, int, float], bool],
+    jobs: int,
 ) -> np.ndarray:
     """For each row of `means`, the row that stands for its cluster in the end.
 
+    Two clusters score `means[a] @ (signs * means[b])`.
     `join(a, b, score)` is offered each pair of clusters that scores at least `threshold`. It
     either refuses, or makes `means[a]` the mean of both and returns True.
     """
@@ -40,14 +45,14 @@ def link(
     # In a random order, the shots of a burst do not crowd into one slice.
     active = np.random.default_rng(0).permutation(len(means))
     while True:
-        scores, firsts, seconds, near = _neighbours(means[active], threshold, jobs)
+        scores, firsts, seconds, near = _neighbours(means[active], signs, threshold, jobs)
         pairs = (-scores).tolist(), active[firsts].tolist(), active[seconds].tolist()
         queue, joined = list(zip(*pairs, strict=True)), False
         heapq.heapify(queue)
         while queue:
             cost, a, b = heapq.heappop(queue)
             a, b = root(a), root(b)
-            if a == b or (score := float(means[a] @ means[b])) < threshold:
+            if a == b or (score := float(means[a] @ (signs * means[b]))) < threshold:
                 continue
             if score < -cost - SLACK:
                 heapq.heappush(queue, (-score, a, b))
@@ -59,7 +64,9 @@ def link(
         active = np.array([row for row in active[near].tolist() if parents[row] == row], int)
 
 
-def _neighbours(rows: np.ndarray, threshold: float, jobs: int) -> tuple[np.ndarray, ...]:
+def _neighbours(
+    rows: np.ndarray, signs: np.ndarray, threshold: float, jobs: int
+) -> tuple[np.ndarray, ...]:
     """Scores of near pairs, their two rows, and for every row whether any other is near it."""
     width = -(-len(rows) // SLICES) or 1
     scores = np.full((len(rows), SLICES), -np.inf, np.float32)
@@ -69,10 +76,11 @@ def _neighbours(rows: np.ndarray, threshold: float, jobs: int) -> tuple[np.ndarr
     def search(start: int) -> None:
         part = start // width
         end = min(start + width, len(rows))
+        others = (rows[start:end] * signs).T
         # Rows past this slice meet its rows when their own slice comes.
         for top in range(0, end, BLOCK):
             block = np.arange(top, min(top + BLOCK, end))
-            products = rows[block] @ rows[start:end].T
+            products = rows[block] @ others
             own = block[block >= start]
             products[own - top, own - start] = -np.inf
             columns = products.argmax(axis=1)

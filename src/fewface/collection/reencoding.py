@@ -14,7 +14,7 @@ log = logging.getLogger("fewface")
 
 
 def has_vectors_of(database: sqlite3.Connection, encoder: Encoder) -> bool:
-    return get(database, "encoder") == encoder.fingerprint
+    return encoder.gave(get(database, "encoder"))
 
 
 def check_encoder(database: sqlite3.Connection, encoder: Encoder) -> None:

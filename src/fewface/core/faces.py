@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -16,11 +17,12 @@ Landmarks: TypeAlias = tuple[tuple[float, float], ...]
 """Five (x, y) points: the eyes, the nose and the mouth's corners, left before right."""
 
 STRANGER, LOOK_ALIKE, POOR_QUALITY = "stranger", "look_alike", "poor_quality"
-LOW_SCORE, NO_FACE = "low_score", "no_face"
+CROWDED, LOW_SCORE, NO_FACE = "crowded", "low_score", "no_face"
 REASONS = {
     STRANGER: "nobody we know",
     LOOK_ALIKE: "alike, but not enough",
     POOR_QUALITY: "too poor to tell",
+    CROWDED: "too like others of its kind to tell",
     LOW_SCORE: "no label stands out",
     NO_FACE: "probably not a face",
 }
@@ -43,6 +45,12 @@ class Box(NamedTuple):
             if min(box[2:]) > 0 and max(map(abs, box)) < 2**24:
                 return box
         raise UsageError(f"{numbers!r} is not a box; give x, y, width and height, in pixels.")
+
+    @classmethod
+    def each_of(cls, boxes: Any) -> list[Box]:
+        if not isinstance(boxes, Iterable):
+            raise UsageError(f"{boxes!r} is not a list of boxes; write [(x, y, width, height)].")
+        return list(map(cls.of, boxes))
 
     def scaled(self, factor: float) -> Box:
         x, y, width, height = (round(value * factor) for value in self)
@@ -95,13 +103,17 @@ class Face:
     quality: float
     """How recognisable the face is, from 0 to 1."""
     vector: np.ndarray = field(repr=False)
+    """For `fewface.compare` and `Recognizer.identify_faces`. A dot product is not their score."""
     expression: Match | None = None
+    model: str | None = field(default=None, repr=False)
+    """What gave the vector: a network's SHA-256, or the name of other features."""
 
     def to_dict(self, *, vector: bool = False) -> dict[str, Any]:
         """The form that JSON output takes."""
         fields = _place(self) | {"score": round(self.score, 4)}
         if vector:
             fields["vector"] = self.vector.astype(float).round(6).tolist()
+            fields["model"] = self.model
         return fields | _expression(self)
 
 
@@ -146,8 +158,8 @@ class Match:
     quality: float = 1.0
     """How recognisable the face is, from 0 to 1."""
     reason: str | None = None
-    """Why the face is unknown: "stranger", "look_alike" or "poor_quality". Or why an expression is
-    unsure: "low_score", "poor_quality" or "no_face"."""
+    """Why the face is unknown: "stranger", "look_alike", "poor_quality" or "crowded". Or why an
+    expression is unsure: "low_score", "poor_quality" or "no_face"."""
     unsure: bool | None = None
     """Whether an expression's label is in doubt. None for a person, who is unknown if in doubt."""
 

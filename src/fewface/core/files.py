@@ -12,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
+from fewface.core.errors import FewfaceError
+
 log = logging.getLogger("fewface")
 
 _SCRATCH_PREFIX = ".fewface-scratch-"
@@ -70,6 +72,18 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
             scratch.replace(path)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def write_file(path: Path, content: bytes, private: bool = False) -> None:
+    """`replacing` for a file that the user asked for, whose name an error then gives."""
+    try:
+        with replacing(path, private) as scratch:
+            scratch.write_bytes(content)
+    except OSError as error:
+        raise FewfaceError(
+            f"Cannot write {path} ({error.strerror}); "
+            "check the disk's free space and the permissions."
+        ) from error
 
 
 @cache

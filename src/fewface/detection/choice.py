@@ -3,7 +3,7 @@
 from fewface.detection.cascade import Cascade
 from fewface.detection.detections import Detector
 from fewface.detection.yunet import YuNet
-from fewface.runtime import weights
+from fewface.runtime.network import is_available
 
 DETECTORS: dict[str, type[Detector]] = {"yunet": YuNet, "cascade": Cascade}
 """The best comes first."""
@@ -11,11 +11,7 @@ DETECTORS: dict[str, type[Detector]] = {"yunet": YuNet, "cascade": Cascade}
 
 def best_detector() -> str:
     """The name of the best one whose weights can be had."""
-    return next(
-        name
-        for name, kind in DETECTORS.items()
-        if weights.available(*{network.weights for network in kind.networks})
-    )
+    return next(name for name, kind in DETECTORS.items() if is_available(kind.networks))
 
 
 def detector_named(name: str) -> Detector:

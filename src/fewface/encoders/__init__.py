@@ -1,6 +1,7 @@
 """Encoders turn a face's crop into a vector. They are fixed: none ever sees a label."""
 
 from fewface.encoders.base import Embedding, Encoder, Tracking
+from fewface.encoders.embedder import Embedder
 from fewface.encoders.expression import (
     ExpressionBuiltin,
     ExpressionBuiltinGradient,
@@ -10,7 +11,6 @@ from fewface.encoders.expression import (
 )
 from fewface.encoders.gradient import Gradient
 from fewface.encoders.pixels import Pixels
-from fewface.encoders.sface import SFace
 
 __all__ = ["FEATURES", "Embedding", "Encoder", "Tracking"]
 
@@ -18,7 +18,7 @@ __all__ = ["FEATURES", "Embedding", "Encoder", "Tracking"]
 FEATURES: dict[str, dict[str, type[Encoder]]] = {
     "pixels": {"identity": Pixels, "expression": Pixels},
     "gradient": {"identity": Gradient, "expression": ExpressionGradient},
-    "sface": {"identity": SFace, "expression": ExpressionSFace},
+    "sface": {"identity": Embedder, "expression": ExpressionSFace},
     "builtin": {"expression": ExpressionBuiltin},
     "builtin+gradient": {"expression": ExpressionBuiltinGradient},
     "builtin+sface": {"expression": ExpressionBuiltinSFace},

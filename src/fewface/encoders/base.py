@@ -9,7 +9,6 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from fewface.core.vectors import unit
-from fewface.encoders.grouping import Grouping
 from fewface.encoders.priors import Prior, shipped_priors
 from fewface.images.alignment import FACE_SIDE, MARGIN
 from fewface.images.filters import blur
@@ -41,14 +40,10 @@ class Encoder(ABC):
     aligned: bool
     """Whether crops come from `alignment.align`, rather than ready-made."""
 
-    name: ClassVar[str]
     version: ClassVar[int] = 1
     """Raise it when the vectors change, so that old and new ones never mix."""
     score_version: ClassVar[int] = 1
-    """Raise it when `comparable` changes, so that galleries measure their evidence again."""
-    networks: ClassVar[tuple[Network, ...]] = ()
-    input_side: ClassVar[int] = FACE_SIDE
-    """The width and height of what `square` gives."""
+    """Raise it when scores change, so that galleries measure their evidence again."""
     settings: ClassVar[tuple[str, ...]] = ()
     """The keys of `--set` that are the encoder's, not the classifier's."""
     is_learned: ClassVar[bool] = False
@@ -58,17 +53,9 @@ class Encoder(ABC):
     """Whether a face that is learnt from also gives the vector of its mirror image."""
     has_slow_references: ClassVar[bool] = False
     """Whether a gallery should store the result of `references`, and not compute it to open."""
-    poor_quality: ClassVar[float] = 0
-    """A face of less quality is too poor to learn from."""
-    clear_quality: ClassVar[float] = 0
-    """An unknown face of less quality may well be someone who is enrolled."""
     max_faces: ClassVar[int] = 50_000
-    same_photo: ClassVar[float] = 0.9999
-    """The cosine from which two vectors are taken for copies of one photo."""
     tracking: ClassVar[Tracking | None] = None
     """None if the vectors cannot tell one face in a video from the next."""
-    grouping: ClassVar[Grouping | None] = None
-    """None if the vectors cannot sort unlabelled faces into people."""
 
     @classmethod
     def configured(
@@ -80,10 +67,37 @@ class Encoder(ABC):
     def fingerprint(self) -> str:
         return " ".join(map(str, [self.name, self.version, *astuple(self)]))
 
+    def gave(self, fingerprint: str) -> bool:
+        """Whether vectors that were stored with this fingerprint are this encoder's."""
+        return fingerprint == self.fingerprint
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
     @property
     @abstractmethod
     def length(self) -> int:
         """How many numbers a vector has."""
+
+    @property
+    def source(self) -> str:
+        """What a `Face` says of where its vector comes from."""
+        return self.name
+
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        return ()
+
+    @property
+    def input_size(self) -> tuple[int, int]:
+        """The width and height of what `square` gives."""
+        return FACE_SIDE, FACE_SIDE
+
+    @property
+    def same_photo(self) -> float:
+        """The cosine from which two vectors are taken for copies of one photo."""
+        return 0.9999
 
     @abstractmethod
     def _encode(self, crop: Image.Image) -> Embedding: ...
@@ -98,17 +112,21 @@ class Encoder(ABC):
         mirrored = [self.encode(ImageOps.mirror(crop)).vector] if self.mirrors else []
         return np.stack([vector, *mirrored])
 
-    def quality_of_stored(self, views: np.ndarray) -> np.ndarray:
-        """Qualities for the faces of a format 1 gallery, which holds none."""
-        return np.ones(len(views))
-
     def normalised(self, vectors: np.ndarray) -> np.ndarray:
         """Vectors of unit length, whose inner product is how alike two pictures of faces are."""
         return unit(vectors.astype(np.float32))
 
     def comparable(self, vectors: np.ndarray) -> np.ndarray:
-        """Rows of unit length, whose inner product is the score for being one person."""
+        """Rows of unit length, which the `Judge` scores."""
         return self.normalised(vectors)
+
+    def crowding(self, rows: np.ndarray) -> np.ndarray:
+        """For each comparable row, how alike strangers of its kind are, from 0 to under 1."""
+        return np.zeros(len(rows), np.float32)
+
+    def is_human(self, vectors: np.ndarray) -> np.ndarray:
+        """False for what the detector has mistaken for a human face, such as a dog's."""
+        return np.ones(len(vectors), bool)
 
     def references(self, views: np.ndarray) -> np.ndarray:
         """For each enrolled face's views, the comparable rows that a probe is scored against."""
@@ -133,9 +151,12 @@ class Encoder(ABC):
     def square(self, crop: Image.Image) -> np.ndarray:
         """The face as a network's RGB input."""
         face = crop.crop(SQUARE) if self.aligned else crop
-        if face.size != (size := (self.input_side, self.input_side)):
-            face = ImageOps.fit(face, size)
-        return np.asarray(face if face.mode == "RGB" else face.convert("RGB"))
+        return network_input(face, self.input_size)
+
+
+def network_input(face: Image.Image, size: tuple[int, int]) -> np.ndarray:
+    face = face if face.size == size else ImageOps.fit(face, size)
+    return np.asarray(face if face.mode == "RGB" else face.convert("RGB"))
 
 
 def sharpness(grey: Image.Image) -> float:

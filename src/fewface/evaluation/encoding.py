@@ -37,7 +37,7 @@ def encode_all(
     trains = {row for split in setup.splits for row in split.train.tolist()}
     kinds: defaultdict[tuple[bool, bool], list[int]] = defaultdict(list)
     for row in range(len(items)):
-        kinds[row >= len(given), bool(setup.pairs) or row in trains].append(row)
+        kinds[row >= len(given), row in trains].append(row)
 
     done: dict[int, list[Encoded]] = {}
     start, spent, unreadable = time.perf_counter(), np.full(len(recipes) + 1, 1e-9), False

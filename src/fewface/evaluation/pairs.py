@@ -1,4 +1,4 @@
-"""Lists of pairs in LFW's format, and deciding them as `verify` does."""
+"""Lists of pairs in LFW's format, decided by `verify`'s score."""
 
 import re
 import time
@@ -12,10 +12,10 @@ import numpy as np
 from fewface.core.errors import DataError
 from fewface.core.text import label_key
 from fewface.datasets import Item
-from fewface.encoders import Encoder
 from fewface.evaluation.trials import Outcome, Trial
-from fewface.matching.templates import compare
+from fewface.matching.judge import Judge
 from fewface.pipeline.bulk import Encoded
+from fewface.verification import pair_score
 
 SAME, DIFFERENT = "same", "different"
 FOLDS = 10
@@ -111,28 +111,22 @@ def _in_folds(path: Path, pairs: list[Pair], header: list[int]) -> list[Pair]:
     return [pair._replace(fold=int(fold)) for pair, fold in zip(pairs, fold_of, strict=True)]
 
 
-def run_pairs(encoder: Encoder, encoded: Sequence[Encoded], pairs: Sequence[Pair]) -> list[Outcome]:
+def run_pairs(judge: Judge, encoded: Sequence[Encoded], pairs: Sequence[Pair]) -> list[Outcome]:
     folds, same = np.array([p.fold for p in pairs]), np.array([p.same for p in pairs])
-    scores, midpoints = np.full(len(pairs), -np.inf), np.zeros(len(pairs))
-    start = time.perf_counter()
+    scores, start = np.full(len(pairs), -np.inf), time.perf_counter()
     for row, pair in enumerate(pairs):
         first, second = encoded[pair.first].faces, encoded[pair.second].faces
         if first and second:
-            scores[row] = compare(encoder, first[0].views, second[0].views)
-            if encoder.is_learned:
-                # One person's faces score about the product of their qualities, and strangers 0.
-                midpoints[row] = first[0].quality * second[0].quality / 2
+            scores[row] = pair_score(judge, np.stack([first[0].views[0], second[0].views[0]]))
     seconds, found = time.perf_counter() - start, np.isfinite(scores)
 
     outcomes = []
     for fold in range(folds.max() + 1):
         tested = folds == fold
         others = found & ~tested
-        # Two poor faces need a lower score than two sharp ones.
-        shifts = midpoints - midpoints[others].sum() / max(others.sum(), 1)
-        threshold = best_threshold((scores - shifts)[others], same[others])
+        threshold = best_threshold(scores[others], same[others])
         rows = np.flatnonzero(tested).tolist()
-        trials = [_decide(pairs[row], scores[row], float(threshold + shifts[row])) for row in rows]
+        trials = [_decide(pairs[row], scores[row], threshold) for row in rows]
         genuine, impostor = scores[tested & same], scores[tested & ~same & found]
         share = seconds * tested.mean()
         outcomes.append(Outcome(trials, threshold, 0, share, {}, genuine, impostor, impostor))

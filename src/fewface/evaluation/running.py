@@ -21,6 +21,7 @@ from fewface.evaluation.setup import Setup, keep_copies_together, set_up
 from fewface.evaluation.summary import Evaluation
 from fewface.evaluation.trials import Outcome
 from fewface.evaluation.variants import Variant, plan_variants
+from fewface.matching.judge import Judge
 from fewface.matching.threshold import DEFAULT_RATE
 from fewface.methods.limits import check_size
 
@@ -127,7 +128,7 @@ def _results(
     recipe, encoded = variants[0].recipe, encoding.pictures
     crops = [[face.crop for face in picture.faces] for picture in encoded]
     problems = {row: each.problem for row, each in enumerate(encoded) if each.problem}
-    compared = run_pairs(recipe.encoder, encoded, setup.pairs) if setup.pairs else []
+    compared = run_pairs(Judge.of(recipe), encoded, setup.pairs) if setup.pairs else []
     experiment = None if setup.pairs else Experiment(recipe, setup, encoded)
     problems |= experiment.skipped if experiment else {}
     # The experiment has its own copy of the vectors.

@@ -1,7 +1,7 @@
 """The methods to compare, each with the settings that it takes."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fewface.core.errors import UsageError
@@ -47,7 +47,7 @@ class Variant(NamedTuple):
             key: value if isinstance(value, Setting) else written(value)
             for key, value in self.recipe.settings.items()
         }
-        return asdict(self.recipe) | {"method": self.learner, "settings": settings}
+        return self.recipe.to_dict() | {"method": self.learner, "settings": settings}
 
     def fit(self, faces: LabelledFaces, jobs: int) -> Matcher:
         recipe, kind = self.recipe, MATCHERS[self.recipe.task]

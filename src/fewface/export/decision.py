@@ -1,42 +1,62 @@
-"""`IdentityMatcher.decide` for SFace as a graph: a person's index, or −1 for unknown."""
+"""`IdentityMatcher.decide` as a graph: a person's index, or −1 for unknown."""
 
 import math
 
 import numpy as np
 
-from fewface.encoders.nuisance import shipped_nuisance
-from fewface.encoders.priors import MAX_PROMISE
+from fewface.encoders.crowding import GAIN, MOST_SHARED, SOFTNESS
+from fewface.encoders.model import Calibration
 from fewface.export.tensors import Tensor, concatenate
-from fewface.matching.templates import MeanTemplates
-from fewface.matching.threshold import Rule
+from fewface.matching.judge import FaceSets, Rule
+from fewface.matching.templates import Templates
 
 
-def decide(embedding: Tensor, templates: MeanTemplates, rule: Rule) -> dict[str, Tensor]:
+def decide(
+    embedding: Tensor, calibration: Calibration, templates: Templates, rule: Rule
+) -> dict[str, Tensor]:
     """`embedding` still has its own length, which the quality is read from."""
-    scores = (embedding @ shipped_nuisance().whitening).unit().project(templates.means)
-    quality, best = _quality(embedding), scores.max()
+    row, looks = (embedding @ calibration.nuisance.whitening).unit(), templates.sets
+    shared = _crowding(row, calibration) * looks.crowding[None]
+    scores = _score_of(row.project(looks.rows), shared)
+    quality, best = _quality(embedding, calibration), scores.max()
     # ArgMax gives integers, which not every runtime computes with. Ties go to the first.
-    numbers = np.arange(len(templates.means))[None]
-    person = (best.above(scores) * numbers.size + numbers).min()
-    is_chosen = -(person - numbers).apply("Abs").above(0.5) + 1
-    threshold = (_needed(quality, templates, rule) * is_chosen).sum()
+    numbers = np.arange(len(looks))[None]
+    look = (best.above(scores) * numbers.size + numbers).min()
+    is_chosen = -(look - numbers).apply("Abs").above(0.5) + 1
+    threshold = (_needed(quality, shared, looks, rule) * is_chosen).sum()
+    person = (is_chosen * templates.owners[None]).sum()
     label = person - threshold.above(best) * (person + 1)
-    return {"scores": scores, "label": label, "threshold": threshold, "quality": quality}
+    by_person = scores.by_class(np.bincount(templates.owners), -9).max()
+    return {"scores": by_person, "label": label, "threshold": threshold, "quality": quality}
 
 
-def _quality(embedding: Tensor) -> Tensor:
-    nuisance = shipped_nuisance()
+def _score_of(cosine: Tensor, shared: Tensor) -> Tensor:
+    return (cosine - shared) / (-shared + 1)
+
+
+def _crowding(row: Tensor, calibration: Calibration) -> Tensor:
+    """`Crowding.of`."""
+    kinds, usual = calibration.crowding
+    likeness = (row @ (kinds.T / SOFTNESS)).apply("Exp").sum().apply("Log") * SOFTNESS
+    likeness = likeness.at_least(float(usual))
+    excess = (likeness * likeness - usual**2).at_least(0).apply("Sqrt")
+    return (excess * GAIN).apply("Min", MOST_SHARED).apply("Sqrt")
+
+
+def _quality(embedding: Tensor, calibration: Calibration) -> Tensor:
+    nuisance = calibration.nuisance
     signs = concatenate([embedding.length(), embedding.unit() @ nuisance.directions.T])
-    weighed = concatenate([signs, signs * signs]) @ nuisance.by_length[1:, None]
-    return (weighed + nuisance.by_length[0]).at_least(0).apply("Min", 1)
+    weighed = concatenate([signs, signs * signs]) @ nuisance.weights[1:, None]
+    return (weighed + nuisance.weights[0]).at_least(0).apply("Min", 1)
 
 
-def _needed(quality: Tensor, templates: MeanTemplates, rule: Rule) -> Tensor:
+def _needed(quality: Tensor, shared: Tensor, looks: FaceSets, rule: Rule) -> Tensor:
     """`Rule.needed`, against every template."""
-    prior = rule.recipe.prior
+    prior = rule.prior
     poorness = (-quality + prior.sharp_quality).at_least(0) * math.sqrt(prior.poor_likeness)
-    for_strangers = poorness * templates.poorness[None] + rule.strangers
+    for_strangers = poorness * looks.poorness[None] + rule.strangers
     # tanh(atanh(p) − s) = (p − tanh s) / (1 − p tanh s)
-    promised = (quality * templates.quality[None]).apply("Min", MAX_PROMISE)
+    expected = (quality * looks.quality[None]).apply("Min", prior.most_expected)
     slack = math.tanh(rule.shortfall)
-    return for_strangers.apply("Max", (promised - slack) / (promised * -slack + 1))
+    own = (expected - slack) / (expected * -slack + 1)
+    return for_strangers.apply("Max", _score_of(own, shared))

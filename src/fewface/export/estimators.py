@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from fewface import learn
 from fewface.core.vectors import unit
-from fewface.export.tensors import Tensor
+from fewface.export.tensors import Tensor, members_by_class
 from fewface.learn.eigenfaces import Projection
 from fewface.learn.kernels import RADIAL_KERNELS
 
@@ -40,18 +40,6 @@ def _squared_distances(row: Tensor, vectors: np.ndarray) -> Tensor:
     return (differences * differences).sum().reshape(1, -1)
 
 
-def _by_class(sizes: np.ndarray) -> np.ndarray:
-    """A row of indices for each class's vectors, padded with the index after the last vector."""
-    places = np.arange(max(sizes.max(), 1))
-    return np.where(
-        places < sizes[:, None], (sizes.cumsum() - sizes)[:, None] + places, sizes.sum()
-    )
-
-
-def _grouped(row: Tensor, sizes: np.ndarray, padding: float) -> Tensor:
-    return row.apply("Concat", np.full((1, 1), padding), axis=1).take(_by_class(sizes))
-
-
 def _to_neighbours(model: learn.NearestNeighbor, row: Tensor) -> Tensor:
     if model.metric == "cosine":
         return _squared_distances(row.unit(), unit(model.vectors_))
@@ -59,7 +47,7 @@ def _to_neighbours(model: learn.NearestNeighbor, row: Tensor) -> Tensor:
 
 
 def _nearest_of_each(model: learn.NearestNeighbor, squared: Tensor) -> Tensor:
-    return _grouped(squared, model.class_sizes_, FAR).min().reshape(1, -1).apply("Sqrt")
+    return squared.by_class(model.class_sizes_, FAR).min().reshape(1, -1).apply("Sqrt")
 
 
 def _nearest(model: learn.NearestNeighbor, row: Tensor) -> Tensor:
@@ -71,7 +59,7 @@ def _vote(model: learn.VotingNeighbors, row: Tensor) -> Tensor:
     # Each round sends the nearest of the remaining faces far away.
     for _ in range(min(model.n_neighbors, len(model.vectors_))):
         others = others + (-others.above(others.min()) + 1) * FAR
-    votes = _grouped(others.above(FAR / 2), model.class_sizes_, 0).sum().reshape(1, -1)
+    votes = others.above(FAR / 2).by_class(model.class_sizes_, 0).sum().reshape(1, -1)
     distances = _nearest_of_each(model, squared)
     return votes - distances / (distances.max() * 2).at_least(1e-12)
 
@@ -105,9 +93,9 @@ def _kernel(model: learn.KernelSVM, row: Tensor) -> Tensor:
 
 
 def _svm(model: learn.KernelSVM, row: Tensor) -> Tensor:
-    count, members = len(model.n_support_), _by_class(model.n_support_)
+    count, members = len(model.n_support_), members_by_class(model.n_support_)
     alpha = np.vstack([model.alpha_, np.zeros(count)])[members]
-    kernel = _grouped(_kernel(model, row), model.n_support_, 0).reshape(count, 1, -1)
+    kernel = _kernel(model, row).by_class(model.n_support_, 0).reshape(count, 1, -1)
     sums = (kernel @ alpha).reshape(count, count)
     decisions = sums - sums.transpose(1, 0) + model.intercept_
     if count == 2:

@@ -11,6 +11,7 @@ from PIL import Image
 from fewface.core.errors import UsageError
 from fewface.encoders import Encoder
 from fewface.encoders.base import HEAD
+from fewface.encoders.embedder import Embedder
 from fewface.encoders.expression import (
     BROW_TO_CHIN,
     ExpressionBuiltin,
@@ -24,8 +25,8 @@ from fewface.encoders.expression import (
 from fewface.encoders.expression_network import MODEL_FILE
 from fewface.encoders.gradient import Gradient
 from fewface.encoders.gradient_maps import DIRECTIONS, IDENTITY_BLOCKS, Block
+from fewface.encoders.model import sface
 from fewface.encoders.pixels import Pixels
-from fewface.encoders.sface import SFace
 from fewface.export.tensors import Tensor, concatenate
 from fewface.images.alignment import MARGIN
 from fewface.images.filters import blur_matrix
@@ -128,8 +129,13 @@ def _block(face: Plane, block: Block) -> Tensor:
     return maps.apply("Sqrt").reshape(1, -1).unit()
 
 
-def sface_embedding(face: Plane) -> Tensor:
+def embedding(encoder: Embedder, face: Plane) -> Tensor:
     """Before it is scaled to unit length."""
+    if encoder.model != sface():
+        raise UsageError(
+            f"{encoder.name} cannot be exported, since not every runtime may run your own network; "
+            "export a copy that is trained with `--features sface`."
+        )
     layers, weights, bias = graphs.read_sface(SFACE.fetch())
     *_, (maps, scales) = _sface_layers(face, layers)
     rows = (weights * scales[:, None]).reshape(len(bias), -1)
@@ -187,7 +193,7 @@ def _side_by_side(encoder: SideBySide, face: Plane) -> Tensor:
 _ENCODINGS: dict[type[Encoder], Callable[[Any, Plane], Tensor]] = {
     Pixels: _pixels,
     Gradient: _gradient,
-    SFace: lambda _, face: sface_embedding(face).unit(),
+    Embedder: lambda encoder, face: embedding(encoder, face).unit(),
     ExpressionGradient: _expression_gradient,
     ExpressionSFace: _expression_sface,
     ExpressionBuiltin: _expression_builtin,

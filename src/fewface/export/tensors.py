@@ -139,6 +139,10 @@ class Tensor:
         """From one row, a matrix of the shape of `columns`."""
         return self._indexed("Gather", columns.ravel(), axis=1).reshape(*columns.shape)
 
+    def by_class(self, sizes: np.ndarray, padding: float) -> "Tensor":
+        """From one row that is sorted by class, a row for each class."""
+        return self.apply("Concat", np.full((1, 1), padding), axis=1).take(members_by_class(sizes))
+
     def sum(self, axis: int = 1) -> "Tensor":
         return self._indexed("ReduceSum", np.array([axis]))
 
@@ -171,3 +175,9 @@ class Tensor:
 
 def concatenate(tensors: list[Tensor], axis: int = 1) -> Tensor:
     return tensors[0].apply("Concat", *tensors[1:], axis=axis)
+
+
+def members_by_class(sizes: np.ndarray) -> np.ndarray:
+    """A row of indices for each class's members, padded with the index after the last member."""
+    places, starts = np.arange(max(sizes.max(), 1)), sizes.cumsum() - sizes
+    return np.where(places < sizes[:, None], starts[:, None] + places, sizes.sum())

@@ -1,16 +1,14 @@
 """From labelled pictures to faces that can be stored, and what became of each picture."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import NamedTuple
 
-import numpy as np
-
 from fewface.core.text import printable
 from fewface.datasets import Item, Problem
-from fewface.gallery.choosing import choose_faces
+from fewface.gallery.choosing import Known, choose_faces, with_one_name_each
 from fewface.gallery.doubts import Doubt
 from fewface.gallery.tables import Photo, Tables
 from fewface.methods.recipe import Recipe
@@ -56,15 +54,16 @@ def samples_of(
     recipe: Recipe,
     items: Sequence[Item],
     encoded: Sequence[Encoded],
-    known: Mapping[str, np.ndarray] | None = None,
+    known: Known | None = None,
     problems: Sequence[Problem] = (),
+    pointed: bool = False,
 ) -> tuple[list[Sample], list[Problem]]:
     """The face that each label means, and all that was skipped, with a warning for each of those.
 
-    `known` is for `choose_faces`. `problems` are those that were met before the encoding.
+    `known` and `pointed` are for `choose_faces`. `problems` were met before the encoding.
     """
     samples, skipped = [], list(problems)
-    chosen = choose_faces(recipe, items, encoded, known)
+    chosen = with_one_name_each(recipe, items, choose_faces(recipe, items, encoded, known, pointed))
     for item, picture, face in zip(items, encoded, chosen, strict=True):
         if isinstance(face, Problem):
             skipped.append(face)

@@ -17,6 +17,7 @@ from fewface.core.errors import GalleryError
 from fewface.core.files import replacing
 from fewface.gallery.database import Database, UnusableError, connect, patiently, pragma, schema_of
 from fewface.gallery.format_1 import Format1Tables
+from fewface.gallery.loading import is_outdated, up_to_date
 from fewface.gallery.tables import Tables
 
 # Where an SQLite file's header holds its application id.
@@ -64,7 +65,10 @@ class GalleryFile(Database):
     def editing(self, *, erasing: bool = False) -> Iterator[Tables]:
         """The gallery in today's format, locked against other writers. An error undoes it all."""
         with self.transaction(writing=True) as connection:
-            yield self._tables(connection).upgraded()
+            if is_outdated(tables := self._tables(connection)):
+                contents, matcher = up_to_date(tables)
+                tables.rewrite(contents, matcher.to_arrays())
+            yield Tables(connection)
         if erasing:
             self.compact()
 

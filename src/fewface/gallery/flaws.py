@@ -22,6 +22,8 @@ BROW_TO_LIPS = (MARGIN + 22, MARGIN + 28, MARGIN + 90, MARGIN + 100)
 class Flaw(NamedTuple):
     adjective: str
     remedy: str
+    is_visible: bool = True
+    """Whether the crop shows the flaw, which is otherwise only guessed from the quality."""
 
 
 def flaw_of(face: EncodedFace, poor_quality: float) -> Flaw | None:
@@ -39,5 +41,5 @@ def flaw_of(face: EncodedFace, poor_quality: float) -> Flaw | None:
     if sharpness(middle) < BLURRED_SHARPNESS:
         return Flaw("blurred", "a sharper photo")
     if face.quality < WITHOUT_FLAW * poor_quality:
-        return Flaw("hidden, distorted or turned away", "a clear photo from the front")
+        return Flaw("hidden, distorted or turned away", "a clear photo from the front", False)
     return None

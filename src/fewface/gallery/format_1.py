@@ -3,7 +3,6 @@
 import numpy as np
 
 from fewface.gallery.tables import Contents, Model, Tables, checksum
-from fewface.methods.recipe import Recipe
 
 _ADDED = ("qualities", "dismissed")
 # What the one array `calibration` meant for each task.
@@ -13,20 +12,6 @@ _CALIBRATION = {"identity": "excess", "expression": "spread"}
 class Format1Tables(Tables):
     format = 1
     schema = {name: sql for name, sql in Tables.schema.items() if name not in _ADDED}  # noqa: RUF012
-
-    def upgraded(self) -> Tables:
-        contents, model = self.sealed()
-        for table in _ADDED:
-            self._run(Tables.schema[table])
-        rows = zip(contents.ids.tolist(), contents.qualities.tolist(), strict=True)
-        self._connection.executemany("INSERT INTO qualities VALUES (?, ?)", rows)
-        self._run(f"PRAGMA user_version = {Tables.format}")
-        tables, revision = Tables(self._connection), self.get("revision")
-        tables.seal(contents, model)
-        # Nothing that a user could see has changed.
-        for key in ("fit", "revision"):
-            tables.put(key, revision)
-        return tables
 
     @property
     def fit(self) -> str:
@@ -40,8 +25,8 @@ class Format1Tables(Tables):
     def dismissed(self) -> set[tuple[str, int | None, str | None]]:
         return set()
 
-    def _qualities(self, recipe: Recipe, views: np.ndarray) -> np.ndarray:
-        return recipe.encoder.quality_of_stored(views).astype("<f4")
+    def _qualities(self, count: int) -> np.ndarray:
+        return np.ones(count, "<f4")
 
     def _checksums(self, contents: Contents, model: Model) -> dict[str, str]:
         texts = [*contents.labels.values(), *filter(None, contents.subjects)]

@@ -23,6 +23,7 @@ from fewface.core.text import check_person_name, label_key, natural_order
 from fewface.datasets import Item, Problem, pictures_in
 from fewface.gallery import snapshot as snapshots
 from fewface.gallery.audit import find_suspects
+from fewface.gallery.choosing import Known
 from fewface.gallery.doubts import Doubt, doubts_about
 from fewface.gallery.enrolment import Enrolment, Sample, samples_of
 from fewface.gallery.file import GalleryFile
@@ -33,7 +34,7 @@ from fewface.gallery.traces import without_traces
 from fewface.images.reading import PictureSource, describe
 from fewface.methods.limits import check_size
 from fewface.methods.recipe import Recipe
-from fewface.pipeline.bulk import Encoded, encode_items
+from fewface.pipeline.bulk import encode_items
 
 log = logging.getLogger("fewface")
 
@@ -114,11 +115,13 @@ class Gallery:
         faces = snapshot.matcher.faces
         check_size(snapshot.recipe, len(own) + len(items), len(faces.labels) + (not own.any()))
         encoded = encode_items(items, snapshot.pipeline, box=box, jobs=self.jobs, progress=progress)
-        if box is None:
-            encoded = [_without_others(picture, snapshot, own) for picture in encoded]
-        samples, skipped = samples_of(
-            snapshot.recipe, items, encoded, {label: faces.views[own, 0]}, unlisted
+        others = set(snapshot.ids[~own].tolist())
+        known = Known(
+            {label: faces.views[own, 0]},
+            lambda face: not others.isdisjoint(*snapshot.copies_of([face.views[0]])),
         )
+        pointed = box is not None
+        samples, skipped = samples_of(snapshot.recipe, items, encoded, known, unlisted, pointed)
         return self.add(snapshot.recipe, samples, skipped, expect)
 
     def add(
@@ -245,7 +248,6 @@ class Gallery:
             if expect not in {None, tables.get("revision")}:
                 raise StaleError("The gallery has changed meanwhile; look again, and then repeat.")
             (tables.sealed if faces else tables.sealed_labels)()
-            snapshots.check_encoder(self.file, tables)
             yield tables
 
     def _current(self, tables: Tables) -> Snapshot:
@@ -310,16 +312,6 @@ class Gallery:
                 f"{self.file.name} has no photo {photo}; `fewface info --photos` lists them."
             )
         return found
-
-
-def _without_others(picture: Encoded, snapshot: Snapshot, own: np.ndarray) -> Encoded:
-    """In a group photo, a face that is enrolled as someone else is not the one that is meant."""
-    if len(picture.faces) < 2:
-        return picture
-    others = set(snapshot.ids[~own].tolist())
-    copies = snapshot.copies_of([face.views[0] for face in picture.faces])
-    free = [face for face, ids in zip(picture.faces, copies, strict=True) if others.isdisjoint(ids)]
-    return Encoded(free or picture.faces)
 
 
 def _expanded(

@@ -1,6 +1,5 @@
 """One revision of a gallery, held in memory and ready to match."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -8,17 +7,14 @@ from functools import cache, partial
 import numpy as np
 from PIL import Image
 
-from fewface.core.errors import GalleryError, UsageError
 from fewface.gallery.audit import Suspect, find_suspects
-from fewface.gallery.database import DamageError
 from fewface.gallery.file import GalleryFile
+from fewface.gallery.loading import fitted, up_to_date
 from fewface.gallery.tables import Contents, Tables
 from fewface.images.reading import read_picture
-from fewface.matching import MATCHERS, LabelledFaces, Matcher
+from fewface.matching import Matcher
 from fewface.methods.recipe import Recipe
 from fewface.pipeline.face_pipeline import FRAMING_EXAMPLES, FacePipeline
-
-log = logging.getLogger("fewface")
 
 # Faces that are compared at a time, which bounds the memory.
 BLOCK = 1000
@@ -62,47 +58,15 @@ def read(file: GalleryFile, tables: Tables, known: Snapshot | None) -> Snapshot:
     if known and known.fit == tables.fit:
         labels = list(tables.sealed_labels().values())
         return replace(known, revision=revision, matcher=known.matcher.relabelled(labels))
-    contents, model = tables.sealed()
-    check_encoder(file, tables)
-    try:
-        matcher = MATCHERS[contents.recipe.task].from_arrays(
-            contents.recipe, _labelled(contents), model
-        )
-    except ValueError as error:
-        raise DamageError(str(error).rstrip(".")) from error
-    return _snapshot(file, tables, contents, matcher)
-
-
-def check_encoder(file: GalleryFile, tables: Tables) -> None:
-    if tables.get("encoder") != tables.recipe().encoder.fingerprint:
-        raise GalleryError(
-            f"The vectors in {file.name} come from another encoder than this fewface's; "
-            f"compute them anew with `fewface train {file.name} -o NEW.fewface`."
-        )
+    return _snapshot(file, tables, *up_to_date(tables))
 
 
 def refit(file: GalleryFile, tables: Tables, jobs: int) -> Snapshot:
     """Learn from the faces that the tables now hold, and seal the result."""
     contents = tables.contents()
-    recipe, faces = contents.recipe, _labelled(contents)
-    try:
-        matcher = MATCHERS[recipe.task].fit(recipe, faces, jobs)
-    except UsageError as error:
-        # A person must be erasable even if the method cannot be fitted to those who remain.
-        log.warning("%s The gallery does without its classifier until it has more photos.", error)
-        matcher = MATCHERS[recipe.task](recipe, faces)
+    matcher = fitted(contents, jobs)
     tables.seal(contents, matcher.to_arrays())
     return _snapshot(file, tables, contents, matcher)
-
-
-def _labelled(contents: Contents) -> LabelledFaces:
-    # Infinity and NaN have every exponent bit set; this test is far quicker than `isfinite`.
-    exponents = (contents.views.view("<u2") & 0x7C00).max(initial=0)
-    if exponents == 0x7C00 or not np.isfinite(contents.qualities).all():
-        raise DamageError("its vectors are not finite")
-    classes = np.searchsorted(list(contents.labels), contents.owners)
-    labels = list(contents.labels.values())
-    return LabelledFaces(labels, classes, contents.views, contents.qualities, contents.subjects)
 
 
 def _snapshot(file: GalleryFile, tables: Tables, contents: Contents, matcher: Matcher) -> Snapshot:

@@ -5,18 +5,20 @@ The names and the faces have a checksum each, so that a rename need not read the
 
 import hashlib
 import json
+import os
 import secrets
 import sqlite3
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fewface.core.text import label_key
 from fewface.gallery.database import DamageError
-from fewface.methods.recipe import Recipe
+from fewface.methods.recipe import Recipe, read_recipe
 from fewface.pipeline.bulk import EncodedFace
 
 Model: TypeAlias = Mapping[str, np.ndarray]
@@ -79,9 +81,10 @@ class Tables:
     def definitions(cls) -> set[str]:
         return {*cls.schema.values(), _SEQUENCE}
 
-    def upgraded(self) -> "Tables":
-        """The same gallery in today's format."""
-        return self
+    @property
+    def is_current(self) -> bool:
+        """Whether the vectors are those that the recipe's encoder gives today."""
+        return self.recipe().encoder.gave(self.get("encoder"))
 
     def get(self, key: str) -> str:
         row = self._run("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
@@ -99,7 +102,8 @@ class Tables:
 
     def recipe(self) -> Recipe:
         try:
-            return Recipe.from_json(self.get("recipe"))
+            file = self._run("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()[0]
+            return read_recipe(self.get("recipe"), Path(os.fsdecode(file)).parent)
         except ValueError as error:
             raise DamageError(str(error).rstrip(".")) from error
 
@@ -116,8 +120,9 @@ class Tables:
         if set(owners) != set(labels):
             raise DamageError("its labels and samples do not match")
         encoder = recipe.encoder
-        views = _array(vectors, "<f2", [len(ids), 1 + encoder.mirrors, encoder.length])
-        qualities = self._qualities(recipe, views)
+        # Another encoder's vectors may have any length. They serve only for the checksum.
+        shape = [len(ids), 1 + encoder.mirrors, encoder.length] if self.is_current else [-1]
+        views, qualities = _array(vectors, "<f2", shape), self._qualities(len(ids))
         return Contents(recipe, labels, np.array(ids, int), owners, subjects, views, qualities)
 
     def sealed(self) -> tuple[Contents, Model]:
@@ -144,6 +149,23 @@ class Tables:
             self._run("INSERT INTO model VALUES (?, ?, ?, ?)", row)
         marks = dict.fromkeys(["fit", "revision"], secrets.token_hex(8))
         for key, value in (self._checksums(contents, model) | marks).items():
+            self.put(key, value)
+
+    def rewrite(self, contents: Contents, model: Model) -> None:
+        """Bring an older gallery to today's tables and vectors. No user could see a change."""
+        for table in Tables.schema.keys() - self.schema.keys():
+            self._run(Tables.schema[table])
+        self._run(f"PRAGMA user_version = {Tables.format}")
+        ids, run_many = contents.ids.tolist(), self._connection.executemany
+        run_many(
+            "REPLACE INTO qualities VALUES (?, ?)",
+            zip(ids, contents.qualities.tolist(), strict=True),
+        )
+        vectors = zip(map(np.ndarray.tobytes, contents.views), ids, strict=True)
+        run_many("UPDATE samples SET vectors = ? WHERE id = ?", vectors)
+        marks = {"fit": self.fit, "revision": self.get("revision")}
+        Tables(self._connection).seal(contents, model)
+        for key, value in (marks | {"encoder": contents.recipe.encoder.fingerprint}).items():
             self.put(key, value)
 
     def seal_labels(self) -> None:
@@ -231,9 +253,9 @@ class Tables:
     def _labels(self) -> dict[int, str]:
         return dict(self._run("SELECT id, CAST(label AS TEXT) FROM labels ORDER BY id"))
 
-    def _qualities(self, recipe: Recipe, views: np.ndarray) -> np.ndarray:
+    def _qualities(self, count: int) -> np.ndarray:
         rows = self._run("SELECT ifnull(quality + 0.0, 0) FROM qualities ORDER BY sample")
-        return _array(np.fromiter((value for (value,) in rows), "<f4").data, "<f4", [len(views)])
+        return _array(np.fromiter((value for (value,) in rows), "<f4").data, "<f4", [count])
 
     def _checksums(self, contents: Contents, model: Model) -> dict[str, str]:
         described = [self.get("recipe"), contents.owners, contents.subjects]

@@ -12,7 +12,7 @@ import numpy as np
 from fewface import datasets
 from fewface.core.errors import DataError, UsageError, check_choice
 from fewface.core.parallel import Progress
-from fewface.core.text import check_person_name, counted, label_key
+from fewface.core.text import check_person_name, counted, label_key, natural_order
 from fewface.core.vectors import codes_of
 from fewface.datasets import Dataset, Item, Problem
 from fewface.gallery.database import UnusableError
@@ -85,8 +85,18 @@ def train(
     if recipe.task == "expression" and len(labels) < 2:
         raise DataError(f"Every face has the label {labels.pop()}; expressions need two or more.")
     wanted = {each.label for each in items} | {each.label for each in skipped if each.label}
-    _check_nobody_is_lost(file, wanted.union(dataset.empty_labels) - labels)
-    return write(file, recipe, samples, force=force, jobs=jobs), skipped
+    dropped = _only_in(file, labels)
+    unusable = set(map(label_key, wanted.union(dataset.empty_labels)))
+    if lost := [name for name in dropped if label_key(name) in unusable]:
+        others = f" and {counted(len(lost) - 1, 'other')}" if len(lost) > 1 else ""
+        raise DataError(
+            f"{file.name} has {lost[0]}{others}, of whom no photo can be used now, so it was "
+            "not replaced; mend those photos, forget the names, or choose another file."
+        )
+    repeated = write(file, recipe, samples, force=force, jobs=jobs)
+    if dropped:
+        log.warning("Only in the old gallery, and now gone: %s.", ", ".join(dropped))
+    return repeated, skipped
 
 
 def write(
@@ -147,14 +157,10 @@ def _misnamed(items: list[Item]) -> dict[Item, Problem]:
     return problems
 
 
-def _check_nobody_is_lost(file: GalleryFile, unusable: set[str]) -> None:
-    """A gallery is replaced only if the people whose photos have failed are not in it."""
-    if not (unusable and file.is_occupied()):
-        return
-    with suppress(UnusableError), file.reading() as tables:
-        if lost := sorted((name for name in unusable if tables.photos(name)), key=label_key):
-            others = f" and {counted(len(lost) - 1, 'other')}" if len(lost) > 1 else ""
-            raise DataError(
-                f"{file.name} has {lost[0]}{others}, of whom no photo can be used now, so it was "
-                "not replaced; mend those photos, forget the names, or choose another file."
-            )
+def _only_in(file: GalleryFile, labels: set[str]) -> list[str]:
+    """The other labels of the gallery that is about to be replaced, if there is one."""
+    if file.is_occupied():
+        with suppress(UnusableError), file.reading() as tables:
+            old, kept = {photo.label for photo in tables.photos()}, set(map(label_key, labels))
+            return sorted((name for name in old if label_key(name) not in kept), key=natural_order)
+    return []

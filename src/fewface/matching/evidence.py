@@ -21,7 +21,7 @@ HALF_TRUSTED_PAIRS = 3
 
 def measure_excess(templates: Templates) -> float:
     """How much more alike the enrolled people are than the prior expects, on the atanh scale."""
-    people, prior = len(templates.counts), templates.prior
+    people, prior = len(templates.counts), templates.judge.prior
     if people < 2:
         return 0
     samples = _spread_over_people(templates)
@@ -29,9 +29,10 @@ def measure_excess(templates: Templates) -> float:
     for batch in np.array_split(samples, -(-len(samples) // BATCH)):
         scores = templates.left_out(batch)
         # Poor faces get their own allowance, so they must not raise everyone's threshold.
-        scores -= np.outer(prior.poorness(templates.qualities[batch]), templates.poorness)
+        scores -= np.outer(templates.faces.poorness[batch], templates.sets.poorness)
+        scores = templates.by_person(scores)
         scores[np.arange(len(batch)), templates.classes[batch]] = -1
-        if templates.encoder.is_learned:
+        if templates.judge.encoder.is_learned:
             scores[scores > _same_person(prior, scores)] = -1
         best += [score for score in scores.max(axis=1) if score > -1]
     if not best:

@@ -39,7 +39,7 @@ class ExpressionMatcher(Matcher):
         ranking = self._classify(vectors)
         gaps = ranking - ranking.max(axis=1, keepdims=True)
         shares = np.exp(2 * gaps / max(self.spread, 1e-9))
-        return Scores(ranking, shares / shares.sum(axis=1, keepdims=True))
+        return Scores(ranking, shares / shares.sum(axis=1, keepdims=True), ranking[:, :0])
 
     def decide(self, scores: Scores, quality: float = 1, rate: float | None = None) -> Decision:
         return decide_expression(self._candidates(scores, len(self.faces.labels)), quality)

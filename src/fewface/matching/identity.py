@@ -1,14 +1,16 @@
 """Naming people: a classifier ranks them, and the similarity to the first accepts or refuses."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 
 import numpy as np
 
-from fewface.core.faces import LOOK_ALIKE, Decision
+from fewface.core.faces import CROWDED, LOOK_ALIKE, Candidate, Decision, Face, Match
 from fewface.matching.evidence import measure_excess
+from fewface.matching.judge import DEFAULT_RATE, LEAST_RATE, Judge, Pairing, Rule
 from fewface.matching.matcher import Matcher, Scores, stored_number
 from fewface.matching.templates import MeanTemplates, NearestSamples, Templates
-from fewface.matching.threshold import DEFAULT_RATE, LEAST_RATE, Rule, Threshold, derive_rule
+from fewface.matching.threshold import Threshold, derive_rule
 
 CANDIDATES = 5
 # About how often a picture shows one person twice, as a mirror or a collage does.
@@ -26,26 +28,54 @@ class IdentityMatcher(Matcher):
 
     def score(self, vectors: np.ndarray) -> Scores:
         if self.templates is None:
-            return Scores(nobody := np.empty((len(vectors), 0)), nobody)
-        similarity = self.templates.to_people(vectors)
+            return Scores(nobody := np.empty((len(vectors), 0)), nobody, nobody)
+        faces = self.judge.sets(vectors)
+        scores = self.judge.scores(faces, self.templates.sets)
+        similarity = self.templates.by_person(scores)
         ranking = similarity if self.classifier is None else self._classify(vectors)
-        return Scores(ranking, similarity)
+        first = self.templates.sets[self.templates.best_of(scores, ranking.argmax(axis=1))]
+        return Scores(ranking, similarity, np.column_stack(Pairing.of(faces, first)))
 
     def decide(self, scores: Scores, quality: float, rate: float | None) -> Decision:
-        candidates = self._candidates(scores, CANDIDATES)
-        label, score = candidates[0] if candidates else (None, 0.0)
-        if label is not None and rate is None:
+        candidates, rule = self._candidates(scores, CANDIDATES), self.rule(rate or DEFAULT_RATE)
+        if not candidates:
+            needed = rate and self.threshold(rate).value
+            return Decision(None, 0.0, needed, (), rule.reason(0, quality, 0))
+        label, score = candidates[0]
+        if rate is None:
             return Decision(label, score, None, candidates)
-        rule, needed = self.rule(rate or DEFAULT_RATE), None
-        if self.templates:
-            person = scores.ranking.argmax()
-            template = self.templates.quality[person], self.templates.poorness[person]
-            needed = float(rule.needed(quality, *template))
-            if score >= needed:
-                return Decision(label, score, needed, candidates)
-        elif rate is not None:
-            needed = rule.summary.value
-        return Decision(None, score, needed, candidates, rule.reason(score, quality))
+        pairing = Pairing(*scores.pairing)
+        if score >= (needed := float(rule.needed(quality, pairing))):
+            return Decision(label, score, needed, candidates)
+        reason = rule.reason(score, quality, float(pairing.shared))
+        return Decision(None, score, needed, candidates, reason)
+
+    def match(self, faces: Sequence[Face], rate: float | None = DEFAULT_RATE) -> list[Match]:
+        """An enrolled face has the name that the user gave it, whatever the evidence says."""
+        if not faces:
+            return []
+        scores = self.score(np.stack([face.vector for face in faces]))
+        decisions = self.decide_together(scores, [face.quality for face in faces], rate)
+        for row, (face, decision) in enumerate(zip(faces, decisions, strict=True)):
+            own = self._enrolled_as(face.vector, scores.reported[row])
+            if own and own.label != decision.label:
+                others = (each for each in decision.candidates if each.label != own.label)
+                candidates = own, *(Candidate(label, min(s, own.score)) for label, s in others)
+                needed = decision.threshold and min(decision.threshold, own.score)
+                decisions[row] = Decision(*own, needed, candidates[:CANDIDATES])
+        return [each.about(face) for each, face in zip(decisions, faces, strict=True)]
+
+    def _enrolled_as(self, vector: np.ndarray, similarity: np.ndarray) -> Candidate | None:
+        """Whoever has this very face. It is near one of their templates, or would be one itself."""
+        near = similarity >= self.rule().strangers
+        if not len(samples := np.flatnonzero(near[self.faces.classes])):
+            return None
+        encoder = self.recipe.encoder
+        cosines = encoder.normalised(self.faces.views[samples, 0]) @ encoder.normalised(vector)
+        if cosines.max() < encoder.same_photo:
+            return None
+        person = self.faces.classes[samples[cosines.argmax()]]
+        return Candidate(self.faces.labels[person], min(float(cosines.max()), 1))
 
     def decide_together(
         self, scores: Scores, qualities: Sequence[float], rate: float | None
@@ -54,9 +84,9 @@ class IdentityMatcher(Matcher):
         decisions, taken = super().decide_together(scores, qualities, rate), set()
         for row, decision in sorted(enumerate(decisions), key=lambda pair: -pair[1].score):
             if rate and decision.label in taken:
-                own = Scores(scores.ranking[row], scores.reported[row])
-                again = self.decide(own, qualities[row], max(rate * TWICE, LEAST_RATE))
-                decisions[row] = again if again.label else again._replace(reason=LOOK_ALIKE)
+                again = self.decide(scores.at(row), qualities[row], max(rate * TWICE, LEAST_RATE))
+                reason = again.reason if again.reason in {None, CROWDED} else LOOK_ALIKE
+                decisions[row] = again._replace(reason=reason)
             elif decision.label:
                 taken.add(decision.label)
         return decisions
@@ -67,20 +97,17 @@ class IdentityMatcher(Matcher):
         """`decide` for many faces at once: each one's index in the labels or −1, and its score."""
         if self.templates is None:
             return np.full(len(vectors), -1), np.zeros(len(vectors))
-        ranking, reported = self.score(vectors)
+        ranking, reported, pairing = self.score(vectors)
         people = ranking.argmax(axis=1)
         scores = reported[np.arange(len(people)), people]
-        template = self.templates.quality[people], self.templates.poorness[people]
-        named = scores >= self.rule(rate).needed(qualities, *template)
+        named = scores >= self.rule(rate).needed(qualities, Pairing(*pairing.T))
         return np.where(named, people, -1), scores
 
     def threshold(self, rate: float = DEFAULT_RATE) -> Threshold:
-        return self.rule(rate).summary
+        return self._derived(rate)[1]
 
     def rule(self, rate: float = DEFAULT_RATE) -> Rule:
-        if rate not in self._rules:
-            self._rules[rate] = derive_rule(self.recipe, self.templates, self.excess, rate)
-        return self._rules[rate]
+        return self._derived(rate)[0]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {self._excess_name: np.array([self.excess], float)}
@@ -91,15 +118,16 @@ class IdentityMatcher(Matcher):
 
     def _calibrate(self, stored: Mapping[str, np.ndarray]) -> None:
         faces, excess = self.faces, stored_number(stored, self._excess_name)
+        self.judge = Judge.of(self.recipe)
         self.templates: Templates | None = None
         if faces.labels:
             rows = self._references(stored.get("references"))
             kind = MeanTemplates if self.recipe.encoder.is_learned else NearestSamples
-            self.templates = kind(self.recipe, rows, faces.classes, faces.qualities)
+            self.templates = kind(self.judge, rows, faces.classes, faces.qualities)
         if excess is None:
             excess = measure_excess(self.templates) if self.templates else 0
         self.excess: float = excess
-        self._rules: dict[float, Rule] = {}
+        self._derived = cache(partial(derive_rule, self.judge, self.templates, excess))
 
     def _references(self, stored: np.ndarray | None) -> np.ndarray:
         encoder, views = self.recipe.encoder, self.faces.views

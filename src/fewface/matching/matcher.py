@@ -47,6 +47,11 @@ class Scores(NamedTuple):
     """The classifier's scores, which order the labels."""
     reported: np.ndarray
     """What the user sees: the similarity to a person, or an expression's share of 1."""
+    pairing: np.ndarray = np.empty(0)
+    """For people, the three numbers of the face's `Pairing` with the one who ranks first."""
+
+    def at(self, row: int) -> "Scores":
+        return Scores(*(each[row] for each in self))
 
 
 class Matcher(ABC):
@@ -117,8 +122,7 @@ class Matcher(ABC):
         self, scores: Scores, qualities: Sequence[float], rate: float | None
     ) -> list[Decision]:
         """`decide` for the faces of one picture."""
-        rows = zip(map(Scores, *scores), qualities, strict=True)
-        return [self.decide(row, quality, rate) for row, quality in rows]
+        return [self.decide(scores.at(row), each, rate) for row, each in enumerate(qualities)]
 
     @abstractmethod
     def score(self, vectors: np.ndarray) -> Scores: ...

@@ -1,148 +1,108 @@
-"""How alike a face is to each enrolled person: the score on which a name is accepted."""
+"""The enrolled people as templates, against which a face is scored."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from fewface.core.vectors import unit
-from fewface.encoders import Encoder
-from fewface.methods.recipe import Recipe
+from fewface.matching.judge import FaceSets, Judge
+from fewface.matching.looks import looks_of
 
-# So that a person whose photos are all worthless still has a template.
-LEAST_QUALITY = 0.05
-# A template of one photo loses this share of its quality: the estimate is noisy, and looks change.
-ONE_PHOTO_DOUBT = 0.12
 # A ridge term for the slope on poorness, which is noisy where the people's poorness is all alike.
 LEAST_SPREAD = 0.1
 
 
 class Templates(ABC):
-    """The enrolled people, as the encoder's comparable rows."""
+    """`rows` are each sample's `Encoder.references`, and `classes` each sample's person."""
+
+    sets: FaceSets
+    """The templates. A person has one or more, and scores as the best of them does."""
+    owners: np.ndarray
+    """Each template's person."""
+    comparisons: int
+    """How many chances a stranger has to resemble someone."""
 
     def __init__(
-        self, recipe: Recipe, rows: np.ndarray, classes: np.ndarray, qualities: np.ndarray
+        self, judge: Judge, rows: np.ndarray, classes: np.ndarray, qualities: np.ndarray
     ) -> None:
-        self.encoder, self.prior = recipe.encoder, recipe.prior
-        self.rows = rows
-        """For each sample, its `Encoder.references`."""
-        self.classes = classes
-        self.qualities = np.maximum(qualities, LEAST_QUALITY, dtype=np.float32)
+        self.judge, self.rows, self.classes = judge, rows, classes
+        self.faces = judge.of_rows(rows[:, 0], qualities)
         self.counts = np.bincount(classes)
-        self.quality = np.ones(len(self.counts), np.float32)
-        """For each person, a cautious guess at the cosine of their template with an ideal one."""
-        self.poorness = np.zeros(len(self.counts), np.float32)
-        """For each person, how much of what poor faces have in common is in their template."""
-        self._order = np.argsort(classes, kind="stable")
-        self._starts = np.cumsum(self.counts) - self.counts
+        self._make_sets()
+        self._order, sizes = np.argsort(self.owners, kind="stable"), np.bincount(self.owners)
+        self._starts = sizes.cumsum() - sizes
 
     @abstractmethod
-    def to_people(self, vectors: np.ndarray) -> np.ndarray:
-        """A row per vector and a column per person."""
+    def _make_sets(self) -> None: ...
 
     @abstractmethod
     def left_out(self, samples: np.ndarray) -> np.ndarray:
-        """The same for enrolled samples, each as if absent: −1 for a person with no other."""
-
-    @property
-    @abstractmethod
-    def comparisons(self) -> int:
-        """How many chances a stranger has to resemble someone."""
+        """Enrolled samples' scores against the templates, each as if absent: −1 if none is left."""
 
     @property
     def photos(self) -> float:
         """The harmonic mean of the people's numbers of photos."""
         return float(1 / np.mean(1 / self.counts))
 
-    def samples_of(self, person: int) -> np.ndarray:
-        return self._order[self._starts[person] :][: self.counts[person]]
+    def by_person(self, scores: np.ndarray) -> np.ndarray:
+        """From a column for each template, a column for each person."""
+        if len(self.sets) == len(self.counts):
+            return scores[:, self._order]
+        return np.maximum.reduceat(scores[:, self._order], self._starts, axis=1)
+
+    def best_of(self, scores: np.ndarray, people: np.ndarray) -> np.ndarray:
+        """For each row of scores, the best template of the person beside it."""
+        if len(self.sets) == len(self.counts):
+            return self._order[people]
+        return np.where(self.owners == people[:, None], scores, -np.inf).argmax(axis=1)
 
 
 class MeanTemplates(Templates):
-    """A weighted mean of each person's faces, which cancels pose and lighting in learned ones."""
+    """The mean of each of a person's looks."""
 
-    def __init__(
-        self, recipe: Recipe, rows: np.ndarray, classes: np.ndarray, qualities: np.ndarray
-    ) -> None:
-        super().__init__(recipe, rows, classes, qualities)
-        self.weights = self.qualities**2
-        sums = self._sum(rows[:, 0] * self.weights[:, None])
-        self._lengths = np.maximum(np.linalg.norm(sums, axis=1), 1e-12)
-        self.means = sums / self._lengths[:, None]
-        """The templates: a unit row for each person."""
-        # Model a face as its quality times the person's ideal vector, plus an error. `length` is
-        # that of the sum if the errors are independent. Photos of one sitting share their errors,
-        # so their real sum is longer, and using it lowers the template's quality.
-        ideal = self._sum(self.weights * self.qualities)
-        length = np.sqrt(ideal**2 + self._sum(self.weights**2 * (1 - self.qualities**2)))
-        length = np.maximum(length, self._lengths)
-        self.quality = ideal / length * (1 - ONE_PHOTO_DOUBT / self.counts)
-        self.poorness = self._sum(self.weights * self.prior.poorness(self.qualities)) / length
-        self.poorness += self._shared_with_the_poor()
-
-    def _shared_with_the_poor(self) -> np.ndarray:
-        """The poorness that the prior missed, since photos are spoilt in ways that it never saw.
-
-        This is the slope of a template's scores against the other people on their poorness, less
-        one standard error.
-        """
-        offsets = self.poorness - self.poorness.mean()
-        spread = offsets @ offsets + LEAST_SPREAD
-        slopes = (self.means @ (offsets @ self.means) - offsets) / spread
-        error = 1 / np.sqrt(self.means.shape[1] * spread)
-        return np.maximum(slopes - error, 0)
-
-    def to_people(self, vectors: np.ndarray) -> np.ndarray:
-        return self.encoder.comparable(vectors) @ self.means.T
+    def _make_sets(self) -> None:
+        self.looks = looks_of(self.judge, self.faces, self.classes)
+        """Each sample's template."""
+        means = self.judge.means(self.faces, self.looks)
+        self.sets = replace(means, poorness=means.poorness + _shared_with_the_poor(means))
+        self.owners, self.comparisons = np.zeros(len(means), int), len(means)
+        self.owners[self.looks] = self.classes
 
     def left_out(self, samples: np.ndarray) -> np.ndarray:
-        rows, own = self.rows[samples, 0], self.classes[samples]
-        scores = rows @ self.means.T
-        sums = self.means[own] * self._lengths[own, None]
-        rest = unit(sums - rows * self.weights[samples, None])
-        alone = self.counts[own] == 1
-        scores[np.arange(len(own)), own] = np.where(alone, -1, (rest * rows).sum(axis=1))
+        scores = self.judge.scores(self.faces[samples], self.sets)
+        scores[np.arange(len(samples)), self.looks[samples]] = self._to_rest[samples]
         return scores
 
-    @property
-    def comparisons(self) -> int:
-        return len(self.counts)
-
-    def _sum(self, values: np.ndarray) -> np.ndarray:
-        """Over each person's samples. For rows, this is far quicker than `np.add.reduceat`."""
-        sums, people = values[self._order[self._starts]], np.arange(len(self.counts))
-        for place in range(1, self.counts.max()):
-            people = people[self.counts[people] > place]
-            sums[people] += values[self._order[self._starts[people] + place]]
-        return sums
+    @cached_property
+    def _to_rest(self) -> np.ndarray:
+        scores = np.full(len(self.looks), -1, np.float32)
+        if (shared := np.bincount(self.looks)[self.looks] > 1).any():
+            faces, looks = self.faces[shared], np.unique(self.looks[shared], return_inverse=True)[1]
+            scores[shared] = self.judge.paired(faces, self.judge.rests(faces, looks))
+        return scores
 
 
 class NearestSamples(Templates):
-    """Each person's nearest sample, since gradients blur when poses are averaged."""
+    """Each sample and its mirror image, since gradients blur when poses are averaged."""
 
-    def to_people(self, vectors: np.ndarray) -> np.ndarray:
-        scores = _to_samples(self.encoder, self.encoder.comparable(vectors), self.rows)
-        return np.maximum.reduceat(scores[:, self._order], self._starts, axis=1)
+    def _make_sets(self) -> None:
+        self.sets = self.judge.of_rows(self.rows.reshape(-1, self.rows.shape[2]))
+        self.owners, self.comparisons = self.classes.repeat(self.rows.shape[1]), len(self.classes)
 
     def left_out(self, samples: np.ndarray) -> np.ndarray:
-        scores = _to_samples(self.encoder, self.rows[samples, 0], self.rows)
-        scores[np.arange(len(samples)), samples] = -1
-        return np.maximum.reduceat(scores[:, self._order], self._starts, axis=1)
-
-    @property
-    def comparisons(self) -> int:
-        return len(self.classes)
+        scores = self.judge.scores(self.faces[samples], self.sets)
+        scores.reshape(len(samples), *self.rows.shape[:2])[np.arange(len(samples)), samples] = -1
+        return scores
 
 
-def compare(encoder: Encoder, first: np.ndarray, second: np.ndarray) -> float:
-    """The score of two faces, each given as its views. It is the same either way round."""
-    rows = encoder.references(np.array([first, second]))
-    scores = _to_samples(encoder, rows[:, 0], rows)
-    return float(max(scores[0, 1], scores[1, 0]))
+def _shared_with_the_poor(templates: FaceSets) -> np.ndarray:
+    """The poorness that the prior missed, since photos are spoilt in ways that it never saw.
 
-
-def _to_samples(encoder: Encoder, probes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The best cosine of each probe, over its shifts, with any of each sample's rows."""
-    shifted = encoder.shifted(probes)
-    scores = shifted.reshape(-1, rows.shape[2]) @ rows.reshape(-1, rows.shape[2]).T
-    scores = scores.reshape(*shifted.shape[:2], -1).max(axis=1)
-    return scores.reshape(len(probes), *rows.shape[:2]).max(axis=2)
+    This is the slope of a template's scores against the others on their poorness, less one
+    standard error.
+    """
+    rows, offsets = templates.rows, templates.poorness - templates.poorness.mean()
+    spread = offsets @ offsets + LEAST_SPREAD
+    slopes = (rows @ (offsets @ rows) - offsets) / spread
+    return np.maximum(slopes - 1 / np.sqrt(rows.shape[1] * spread), 0)

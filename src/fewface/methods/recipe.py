@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from typing import TypeAlias
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from fewface.core.errors import UsageError, check_choice
 from fewface.detection import choice
 from fewface.encoders import FEATURES, Encoder
 from fewface.encoders.base import HEAD
+from fewface.encoders.embedder import Embedder
+from fewface.encoders.model import Model
 from fewface.encoders.priors import Prior
 from fewface.methods.catalogue import DETECTORS, METHODS, TASKS
 
@@ -29,6 +32,8 @@ class Recipe:
     crop_size: tuple[int, int] | None = None
     """The usual size of the ready-made crops, when there is no detector."""
     seed: int = 0
+    model: Model | None = None
+    """The user's own network, if `features` is its name."""
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
@@ -49,8 +54,15 @@ class Recipe:
 
     @cached_property
     def encoder(self) -> Encoder:
-        kind = encoder_for(self.features, self.task)
-        return kind.configured(self.detector != "none", self.settings, self.stored_size)
+        return self.encoder_named(self.features)
+
+    def encoder_named(self, name: str) -> Encoder:
+        check_choice("task", self.task, TASKS)
+        aligned = self.detector != "none"
+        if self.model and name == self.model.name:
+            return Embedder(aligned, self.model)
+        check_choice("features", name, [each for each in FEATURES if self.task in FEATURES[each]])
+        return FEATURES[name][self.task].configured(aligned, self.settings, self.stored_size)
 
     @property
     def prior(self) -> Prior:
@@ -63,26 +75,30 @@ class Recipe:
             detector += " (ready-made crops of {}×{})".format(*self.crop_size)
         return f"Method {self.method}, features {self.features}, detector {detector}."
 
+    def to_dict(self) -> dict[str, Any]:
+        """The form that JSON output takes."""
+        fields: dict[str, Any] = {name: getattr(self, name) for name in self.__match_args__[:-1]}
+        if self.model:
+            fields["model"] = {"file": self.model.name, "sha256": self.model.sha256}
+        return fields
+
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
-    @classmethod
-    def from_json(cls, text: str) -> "Recipe":
-        """Raise ValueError for anything that `to_json` could not have written."""
-        try:
-            fields = json.loads(text)
-            if fields["detector"] == "none":
-                width, height = fields["crop_size"]
-                fields["crop_size"] = max(int(width), 1), max(int(height), 1)
-            return cls(**fields | {"seed": int(fields["seed"])})
-        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError) as error:
-            raise ValueError("its recipe is malformed") from error
+        return json.dumps(self.to_dict() | ({"model": self.model.to_dict()} if self.model else {}))
 
 
-def encoder_for(features: str, task: str) -> type[Encoder]:
-    check_choice("task", task, TASKS)
-    check_choice("features", features, [name for name in FEATURES if task in FEATURES[name]])
-    return FEATURES[features][task]
+@lru_cache(maxsize=8)
+def read_recipe(text: str, folder: Path) -> Recipe:
+    """The recipe of a gallery in `folder`. ValueError if `to_json` could not have written it."""
+    try:
+        fields = json.loads(text)
+        if fields["detector"] == "none":
+            width, height = fields["crop_size"]
+            fields["crop_size"] = max(int(width), 1), max(int(height), 1)
+        if "model" in fields:
+            fields["model"] = Model.from_dict(fields["model"], folder)
+        return Recipe(**fields | {"seed": int(fields["seed"])})
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError) as error:
+        raise ValueError("its recipe is malformed") from error
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, Setting]:

@@ -94,7 +94,9 @@ class FacePipeline:
             crop = self._cut(picture, detection.landmarks, name)
             landmarks = tuple(map(tuple, (detection.landmarks * picture.scale).tolist()))
         vector, quality = self.encoder.encode(crop)
-        return Face(box, landmarks, detection.score, crop, quality, vector)
+        return Face(
+            box, landmarks, detection.score, crop, quality, vector, model=self.encoder.source
+        )
 
     def face_again(self, picture: Picture, face: Face, name: str = "the picture") -> Face | None:
         """This pipeline's crop and vector for a face that another pipeline found."""

@@ -1,22 +1,29 @@
 """From the data and what the user asked for to a complete recipe."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
+from pathlib import Path
+from typing import TypeAlias
 
 from fewface.core.errors import DataError, PictureError, UsageError, check_choice
 from fewface.datasets import Dataset, Item
 from fewface.detection import choice
-from fewface.encoders import Encoder
+from fewface.encoders import FEATURES, Encoder
+from fewface.encoders.model import Model, open_model
 from fewface.encoders.pixels import Pixels
 from fewface.methods.catalogue import DETECTORS, METHODS
-from fewface.methods.recipe import Recipe, Setting, encoder_for
+from fewface.methods.recipe import Recipe, Setting
 from fewface.runtime import weights
 
 log = logging.getLogger("fewface")
+
+Features: TypeAlias = str | os.PathLike[str]
+"""A name, or the file of a calibrated network."""
 
 # Pictures that all have one size are ready-made crops up to these sides.
 EXPRESSION_CROPS, IDENTITY_CROPS = 64, 200
@@ -30,15 +37,15 @@ class Data:
     """The detector that has already cut the pictures, if they come from a gallery."""
 
 
-def default_recipe() -> Recipe:
-    """The best way at hand to name people in ordinary photos."""
-    return plan(Data(Dataset([]), "identity"))
+def default_recipe(features: Features | None = None) -> Recipe:
+    """The best way at hand to name people in ordinary photos, on these features if any."""
+    return plan(Data(Dataset([]), "identity"), features=features)
 
 
 def plan(
     data: Data,
     method: str = "auto",
-    features: str | None = None,
+    features: Features | None = None,
     detector: str = "auto",
     settings: Mapping[str, Setting] | None = None,
     seed: int = 0,
@@ -48,12 +55,13 @@ def plan(
     check_choice("detector", detector, ["auto", *DETECTORS])
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
         raise UsageError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+    features, model = opened(features, data.task)
     if features is None and data.task == "expression":
         features = _best_expression_features(method, settings or {})
     if method == "auto":
-        method = _best_method(features, data.task)
+        method = _best_method(features, data.task, model)
     features = features or METHODS[method].features
-    items, encoder = data.dataset.items, encoder_for(features, data.task)
+    encoder = Recipe(method, features, data.task, model=model).encoder
     if data.detector and detector == "none":
         raise UsageError(
             f"The gallery's faces were cut by {data.detector}; "
@@ -61,8 +69,9 @@ def plan(
         )
     if detector == "auto":
         detector = _best_detector(data, encoder)
-    crop_size = _usual_size(items) if detector == "none" else None
-    recipe = Recipe(method, features, data.task, detector, dict(settings or {}), crop_size, seed)
+    crop_size = _usual_size(data.dataset.items) if detector == "none" else None
+    settings = dict(settings or {})
+    recipe = Recipe(method, features, data.task, detector, settings, crop_size, int(seed), model)
     if recipe.settings:
         from fewface.methods.classifiers import check_settings
 
@@ -73,9 +82,25 @@ def plan(
     return recipe
 
 
-def _best_method(features: str | None, task: str) -> str:
+def opened(features: Features | None, task: str = "identity") -> tuple[str | None, Model | None]:
+    """A path, or a text that names an ONNX file, is the user's own network."""
+    if features is None or (isinstance(features, str) and not _names_a_file(features)):
+        return features, None
+    if task != "identity":
+        raise UsageError(f"{features} tells people apart; for expressions, use builtin or sface.")
+    model = open_model(Path(features).expanduser())
+    return model.name, model
+
+
+def _names_a_file(features: str) -> bool:
+    is_like_one = features.lower().endswith(".onnx") or Path(features).is_file()
+    return is_like_one and features not in FEATURES
+
+
+def _best_method(features: str | None, task: str, model: Model | None) -> str:
     if features is not None:
-        return "sface" if encoder_for(features, task).is_learned else "gradient"
+        encoder = Recipe("sface", features, task, model=model).encoder
+        return "sface" if encoder.is_learned else "gradient"
     if weights.available(weights.SFACE, weights.YUNET):
         return "sface"
     log.warning(
@@ -93,7 +118,7 @@ def _best_expression_features(method: str, settings: Mapping[str, Setting]) -> s
     return "builtin+sface" if weights.available(weights.SFACE) else "builtin+gradient"
 
 
-def _best_detector(data: Data, encoder: type[Encoder]) -> str:
+def _best_detector(data: Data, encoder: Encoder) -> str:
     items, task = data.dataset.items, data.task
     if data.detector:
         # A gallery's crops are cut again only by a better detector.

@@ -109,10 +109,25 @@ def sface_maps(path: Path) -> onnx.ModelProto:
     return graph.model(outputs)
 
 
+def sface_float(path: Path) -> onnx.ModelProto:
+    """SFace in floats and standard operators, which any provider runs."""
+    layers, weights, bias = read_sface(path)
+    graph = Graph()
+    maps = graph.add("Transpose", graph.add("Cast", "image", to=1), perm=[0, 3, 1, 2])
+    maps = graph.add("Div", graph.add("Sub", maps, np.float32(127.5)), np.float32(128))
+    for layer in layers:
+        given = (each.astype(np.float32) for each in (layer.kernel, layer.bias))
+        maps = graph.add("Conv", maps, *given, **layer.attributes)
+        maps = graph.add("PRelu", maps, layer.slope.astype(np.float32).reshape(-1, 1, 1))
+    given = (each.astype(np.float32) for each in (weights.reshape(len(bias), -1), bias))
+    return graph.model([graph.add("Gemm", graph.add("Flatten", maps), *given, transB=1)])
+
+
 REWRITES: dict[str, Callable[[Path], onnx.ModelProto]] = {
     "yunet": yunet,
     "yunet_traces": partial(yunet, traces=True),
     "sface": sface,
+    "sface_float": sface_float,
     "sface_maps": sface_maps,
 }
 

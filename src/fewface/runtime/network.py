@@ -1,71 +1,131 @@
-"""onnxruntime sessions for the rewritten networks, with the rewriting cached on disk."""
+"""onnxruntime sessions for the networks, with any rewriting cached on disk."""
 
 import hashlib
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fewface.core.errors import UsageError, WeightsError
 from fewface.core.files import cache_folder, replacing
-from fewface.runtime.weights import Weights
+from fewface.runtime.own_weights import OwnWeights
+from fewface.runtime.weights import Weights, available
 
+CPU = "CPUExecutionProvider"
+AS_GIVEN = "as_given"
 _DIGEST_BYTES = 32
 _loading = threading.Lock()
-_received: dict[str, bytes] = {}
+_provider = CPU
+_received: dict[tuple[str, str], bytes] = {}
+_sessions: dict[tuple[str, str, str], Any] = {}
 
 
+@dataclass(frozen=True)
 class Network:
     """A graph from `graphs.py`, loaded at first use. One call runs on one thread."""
 
-    def __init__(self, graph: str, weights: Weights) -> None:
-        self.graph = graph
-        self.weights = weights
-        self._session: Any = None
+    graph: str
+    weights: Weights | OwnWeights
+    device_graph: str | None = None
+    """The graph for another provider than the CPU. Without one, it stays on the CPU."""
 
     def __call__(self, image: np.ndarray) -> list[np.ndarray]:
-        """Run the graph on one RGB image of bytes."""
+        """Run the graph on one image."""
         return self.run(image[None])
 
     def run(self, images: np.ndarray) -> list[np.ndarray]:
-        """Run the graph on a stack of such images."""
-        with _loading:
-            if self._session is None:
-                self._session = open_session(self._rewritten())
-        return self._session.run(None, {"image": images})
+        """Run the graph on a stack of images."""
+        if (key := (*self._key, _provider)) not in _sessions:
+            with _loading:
+                if key not in _sessions:
+                    _sessions[key] = self._open()
+        return _sessions[key].run(None, {"image": images})
+
+    @property
+    def _key(self) -> tuple[str, str]:
+        return (_provider != CPU and self.device_graph) or self.graph, self.weights.sha256
+
+    def _open(self) -> Any:
+        graph = self._rewritten()
+        try:
+            return open_session(graph, _provider if self.device_graph else CPU)
+        # onnxruntime's errors have no narrower base.
+        except Exception as error:
+            raise WeightsError(f"onnxruntime cannot run {self.weights.file}: {error}") from error
 
     def _rewritten(self) -> bytes:
-        if self.graph in _received:
-            return _received[self.graph]
-        source = self.weights.fetch()
+        if self._key in _received:
+            return _received[self._key]
+        name, source = self._key[0], self.weights.fetch()
+        if name == AS_GIVEN:
+            return source.read_bytes()
         rewriter = Path(__file__).with_name("graphs.py").read_bytes()
         version = hashlib.sha256(rewriter + self.weights.sha256.encode()).hexdigest()[:16]
-        path = cache_folder() / f"{self.graph}-{version}.graph"
+        path = cache_folder() / f"{name}-{version}.graph"
         with suppress(OSError):
             cached = path.read_bytes()
             if hashlib.sha256(graph := cached[_DIGEST_BYTES:]).digest() == cached[:_DIGEST_BYTES]:
                 return graph
         from fewface.runtime import graphs
 
-        graph = graphs.REWRITES[self.graph](source).SerializeToString()
+        graph = graphs.REWRITES[name](source).SerializeToString()
         # A cache that cannot be written only costs time.
         with suppress(OSError), replacing(path) as scratch:
             scratch.write_bytes(hashlib.sha256(graph).digest() + graph)
         return graph
 
 
-def pack(networks: Iterable[Network]) -> dict[str, bytes]:
-    """What a process on another machine needs to `receive`, to run these without the weights."""
-    return {network.graph: network._rewritten() for network in networks}
+def is_available(networks: Iterable[Network]) -> bool:
+    """Whether their weights are present or can be downloaded."""
+    files = {network.weights for network in networks}
+    return all(available(f) if isinstance(f, Weights) else f.find() for f in files)
 
 
-def receive(graphs: dict[str, bytes]) -> None:
-    _received.update(graphs)
+def use_device(device: str) -> None:
+    """From now on, run the face network on this onnxruntime provider, such as "cuda" or "cpu"."""
+    global _provider
+    if device == "cpu":
+        _provider = CPU
+        return
+    import onnxruntime
+
+    def short(name: str) -> str:
+        return name.lower().removesuffix("executionprovider")
+
+    providers = {short(name): name for name in onnxruntime.get_available_providers()}
+    if short(device) not in providers:
+        raise UsageError(
+            f"This onnxruntime has no device “{device}”; choose from {', '.join(providers)}, "
+            "or install a build that has it, such as onnxruntime-gpu."
+        )
+    _provider = providers[short(device)]
 
 
-def open_session(graph: bytes) -> Any:
+def provider() -> str:
+    return _provider
+
+
+class Package(NamedTuple):
+    """What another process needs to `receive`, to run networks without their weights."""
+
+    graphs: dict[tuple[str, str], bytes]
+    device: str
+
+
+def pack(networks: Iterable[Network]) -> Package:
+    return Package({network._key: network._rewritten() for network in networks}, _provider)
+
+
+def receive(package: Package) -> None:
+    _received.update(package.graphs)
+    use_device(package.device)
+
+
+def open_session(graph: bytes, provider: str = CPU) -> Any:
     import onnxruntime
 
     # Intel Macs have no later release.
@@ -80,4 +140,7 @@ def open_session(graph: bytes) -> Any:
     options.intra_op_num_threads = 1
     # A plan would be kept for every new picture size.
     options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(graph, options, providers=[provider], enable_fallback=0)
+    if provider not in session.get_providers():
+        raise RuntimeError(f"{provider} did not start; check its drivers, or use --device cpu.")
+    return session

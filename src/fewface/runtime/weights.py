@@ -39,7 +39,7 @@ class Weights:
 
     def find(self) -> Path | None:
         """The checked local copy, if there is one."""
-        path = _folder() / self.file
+        path = models_folder() / self.file
         if not path.is_file():
             return None if os.environ.get("FEWFACE_MODELS") else self._in_hub_cache()
         if sha256_of(path) != self.sha256:
@@ -52,15 +52,17 @@ class Weights:
     def fetch(self) -> Path:
         """The checked local copy, downloaded first if need be and if that did not just fail."""
         remedy = f"to get the weights, {REMEDY}"
-        return self.find() or download(self.urls, self.sha256, _folder(), remedy=remedy)
+        return self.find() or download(self.urls, self.sha256, models_folder(), remedy=remedy)
 
     def pull(self) -> Path:
         """As `fetch`, but an earlier failure does not stop a new try."""
         remedy = (
             f"try again, set HF_ENDPOINT to a mirror, or save it from {HUB}/{self.repository} "
-            f"into {_folder()}"
+            f"into {models_folder()}"
         )
-        return self.find() or download(self.urls, self.sha256, _folder(), remedy=remedy, retry=True)
+        return self.find() or download(
+            self.urls, self.sha256, models_folder(), remedy=remedy, retry=True
+        )
 
     def _in_hub_cache(self) -> Path | None:
         """A copy that the hub's own client downloaded. It may keep other versions beside it."""
@@ -69,7 +71,7 @@ class Weights:
         return next((c for c in copies if c.is_file() and sha256_of(c) == self.sha256), None)
 
 
-def _folder() -> Path:
+def models_folder() -> Path:
     return _setting("FEWFACE_MODELS") or cache_folder() / "models"
 
 

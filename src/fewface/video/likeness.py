@@ -50,7 +50,9 @@ def _best_judge(own: FacePipeline) -> FacePipeline:
     """The best pipeline at hand for telling faces apart: a network, if landmarks are exact."""
     usable = [own] if own.encoder.tracking and own.encoder.aligned else []
     for features, encoders in FEATURES.items():
-        encoder = encoders.get("identity")
+        encoder = (
+            encoders["identity"].configured(True, {}, (1, 1)) if "identity" in encoders else None
+        )
         if encoder and encoder.tracking and all(each.weights.find() for each in encoder.networks):
             usable.append(FacePipeline(Recipe(own.recipe.method, features)))
     return max(usable, key=lambda each: each.encoder.is_learned and own.detector.is_quick)

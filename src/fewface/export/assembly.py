@@ -11,16 +11,15 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from fewface.core.errors import GalleryError, UsageError
-from fewface.core.files import replacing
+from fewface.core.files import write_file
 from fewface.encoders import expression_network
-from fewface.encoders.sface import SFace
+from fewface.encoders.embedder import Embedder
 from fewface.export import decision, estimators, features
 from fewface.export.tensors import PortableGraph, Tensor
 from fewface.expressions import BUILTIN
 from fewface.gallery import Gallery
 from fewface.images.alignment import FACE_SIDE, TEMPLATE
 from fewface.matching import ExpressionMatcher, IdentityMatcher, Matcher
-from fewface.matching.templates import MeanTemplates
 from fewface.matching.threshold import DEFAULT_RATE, check_rate
 
 PRODUCER = "fewface"
@@ -33,24 +32,31 @@ def export(
     output: str | os.PathLike[str],
     *,
     int8: bool = False,
-    false_match_rate: float = DEFAULT_RATE,
+    false_match_rate: float | None = None,
     force: bool = False,
 ) -> None:
     """Write a gallery, or "builtin", as an ONNX file. `force` replaces an earlier export.
 
+    Only an export of the method sface has a `false_match_rate`, which is 0.01 by default.
+
     >>> export("people.fewface", "people.onnx")
     """
-    check_rate(false_match_rate)
+    if false_match_rate is not None:
+        check_rate(false_match_rate)
     _check_can_write(path := Path(output), force)
     if source == BUILTIN:
         model, facts = _builtin()
     else:
         model, facts = _gallery(Gallery(source).snapshot().matcher, int8, false_match_rate)
+    if false_match_rate is not None and "false_match_rate" not in facts:
+        raise UsageError(
+            f"An export of {facts['method']} has no threshold and never says unknown, so it takes "
+            "no false-match rate; leave that out, or use the method sface."
+        )
     model.producer_name = PRODUCER
     texts = {k: v if isinstance(v, str) else json.dumps(v) for k, v in facts.items()}
     onnx.helper.set_model_props(model, texts)
-    with replacing(path, private=source != BUILTIN) as scratch:
-        scratch.write_bytes(model.SerializeToString())
+    write_file(path, model.SerializeToString(), private=source != BUILTIN)
 
 
 def _builtin() -> tuple[onnx.ModelProto, dict[str, Any]]:
@@ -60,7 +66,9 @@ def _builtin() -> tuple[onnx.ModelProto, dict[str, Any]]:
     return model, facts | _input_facts(3, (FACE_SIDE, FACE_SIDE), aligned=True)
 
 
-def _gallery(matcher: Matcher, int8: bool, rate: float) -> tuple[onnx.ModelProto, dict[str, Any]]:
+def _gallery(
+    matcher: Matcher, int8: bool, rate: float | None
+) -> tuple[onnx.ModelProto, dict[str, Any]]:
     recipe, labels, encoder = matcher.recipe, matcher.faces.labels, matcher.recipe.encoder
     channels = 3 if encoder.is_learned else 1
     size = (FACE_SIDE, FACE_SIDE) if encoder.aligned or encoder.is_learned else recipe.stored_size
@@ -77,12 +85,11 @@ def _gallery(matcher: Matcher, int8: bool, rate: float) -> tuple[onnx.ModelProto
             scores = (scores * (2 / max(matcher.spread, 1e-9))).apply("Softmax", axis=1)
         outputs = {"scores": scores}
     elif (
-        isinstance(encoder, SFace)
-        and isinstance(matcher, IdentityMatcher)
-        and isinstance(matcher.templates, MeanTemplates)
+        isinstance(encoder, Embedder) and isinstance(matcher, IdentityMatcher) and matcher.templates
     ):
-        embedding = features.sface_embedding(face)
-        outputs = decision.decide(embedding, matcher.templates, matcher.rule(rate))
+        embedding, calibration = features.embedding(encoder, face), encoder.model.calibration
+        rate = rate or DEFAULT_RATE
+        outputs = decision.decide(embedding, calibration, matcher.templates, matcher.rule(rate))
         facts["false_match_rate"] = rate
     else:
         raise GalleryError(
