@@ -33,6 +33,10 @@ import psutil
 from harness import CORES, DATA, fewface, print_machine, print_table, write_list
 from PIL import Image
 
+from fewface import Recognizer
+from fewface.collection import Collection
+from fewface.video import Video
+
 CLIPS = sorted((DATA / "video").glob("*.mkv"))
 RATE, SECONDS = 30, 60
 # The 1080p clip repeats its first 5 seconds.
@@ -112,13 +116,11 @@ def yuv():
 
 
 def hour():
-    from fewface.collection import Collection
-
     rows = []
     for minutes in 5, 60:
         with _looped(frames_of(CLIPS[0]), 60 * minutes, {"g": str(RATE)}) as clip:
             run = fewface("scan", gallery := clip.with_name("g.fewface"), clip.parent)
-            rows.append((minutes, f"{run.peak_mib:.0f} MiB", Collection(gallery).summary().faces))
+            rows.append((minutes, f"{run.peak_mib:.0f} MiB", Collection(Recognizer(gallery)).summary().faces))
     print_table(["Minutes", "Peak memory of `scan`", "Faces stored"], rows)
 
 
@@ -163,9 +165,6 @@ def strangers(lfw, rate=0.05):
 
     The rate is high so that the 131 such people among the names A–L can show a difference.
     """
-    from fewface import Recognizer
-    from fewface.video import Video
-
     people = [sorted(folder.glob("*.jpg")) for folder in sorted(Path(lfw).glob("[A-L]*"))]
     counts = []
     with tempfile.TemporaryDirectory() as name:
@@ -228,14 +227,12 @@ def _seconds(command, face_seconds=3 * HD_SECONDS):
 
 
 def _scan(clip):
-    from fewface.collection import Collection
-
     with tempfile.TemporaryDirectory() as name:
         gallery = shutil.copy(clip.parent.with_name("g.fewface"), name)
         taken, _ = _timed([*FEWFACE, "scan", gallery, clip.parent])
         for person in CLIPS[:2]:
             if (
-                sum(face.end - face.start for face in Collection(gallery).album(person.stem))
+                sum(face.end - face.start for face in Collection(Recognizer(gallery)).album(person.stem))
                 < SECONDS - 2
             ):
                 sys.exit(f"`scan` did not find {person.stem} throughout.")
