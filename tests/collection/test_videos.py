@@ -5,8 +5,10 @@ import shutil
 import pytest
 from PIL import Image
 
-from fewface.collection import survey
-from tests.collection.album import found, group_of, photos_of
+from fewface import Recognizer
+from fewface.collection import Collection, survey
+from fewface.core.cluster import running_on
+from tests.collection.album import every_face, found, group_of, photos_of
 
 clips = pytest.importorskip("tests.video.clips")
 
@@ -80,3 +82,29 @@ def test_a_damaged_clip_is_reported_and_without_pyav_clips_are_counted(
     monkeypatch.setattr(survey, "find_spec", lambda name: None)
     outcome = cli("scan", empty.recognizer.path, videos)
     assert ("4 videos" in outcome.err, "fewface[video]" in outcome.err) == (True, True)
+
+
+def test_a_scan_that_is_stopped_inside_a_clip_goes_on(empty, videos):
+    def stop(done, total):
+        if done == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        empty.scan(videos, progress=stop)
+    assert not empty.summary().finished
+    assert (empty.scan(videos).read, empty.summary().finished) == (3, True)
+
+
+def test_a_cluster_sees_the_same_in_clips(empty, videos, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("fewface.runtime.network._received", {})
+    remote = Collection(Recognizer.create(tmp_path / "remote.fewface"))
+    options = {"n_workers": 1, "processes": False, "dashboard_address": None, "protocol": "tcp"}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
+        running_on(cluster.scheduler_address),
+    ):
+        remote.scan(videos)
+        assert cluster.workers[0].state.executed_count == 4
+    empty.scan(videos)
+    assert every_face(remote) == every_face(empty) != []

@@ -20,8 +20,9 @@ TURNS = [(swap, across, down) for swap in (0, 1) for across in (0, 1) for down i
 
 def sketch_of(image: Image.Image) -> bytes:
     """The sketch of each of `TURNS` of a picture, one after another. The first is its own."""
-    small = image.resize((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=8)
-    grid = np.asarray(small.convert("L"), np.float32)
+    step = max(min(image.size) // (8 * SIDE), 1)
+    grey, whole = image.reduce(step).convert("L"), (0, 0, image.width / step, image.height / step)
+    grid = np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR, whole), np.float32)
     grids = np.array([(grid.T if s else grid)[:: 1 - 2 * d, :: 1 - 2 * a] for s, a, d in TURNS])
     steps = np.hstack([np.diff(grids, axis=axis).reshape(len(TURNS), -1) for axis in (1, 2)])
     # Or one strong edge, such as a frame's, would outweigh the rest.

@@ -4,7 +4,7 @@ import hashlib
 import math
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +62,7 @@ def sample_clip(
 ) -> Clip:
     """The stays in a file, or in a file's bytes. Errors call it `name`."""
     likeness, digest = Likeness(pipeline), hashlib.sha256()
-    cast, first = _Cast(likeness), list[tuple[tuple[int, int], int]]()
+    cast, first = _Cast(pipeline, likeness), list[tuple[tuple[int, int], int]]()
     with Decoder(Source.of_file(source, name), jobs) as decoder, threads(jobs) as start:
         decoder.thin_out(LOOK_INTERVAL, digest.update)
 
@@ -108,8 +108,8 @@ class _Person:
 class _Cast:
     """The people of a clip. Looks are far apart, so one person's tracks break often."""
 
-    def __init__(self, likeness: Likeness) -> None:
-        self._likeness = likeness
+    def __init__(self, pipeline: FacePipeline, likeness: Likeness) -> None:
+        self._pipeline, self._likeness = pipeline, likeness
         self._open: dict[Track, Stay] = {}
         self._people: list[_Person] = []
         self._time: float | None = None
@@ -130,8 +130,9 @@ class _Cast:
         for track in step.open:
             if track.visible:
                 start, _, faces = self._open.get(track, Stay(between, 0, []))
-                if track.probed_at == time:
-                    faces = _best([*faces, (time, track.probe.face)])
+                if step.frame and track.probed_at == time:
+                    crop = self._pipeline.crop_to_store(step.frame.picture, track.probe.face)
+                    faces = _best([*faces, (time, replace(track.probe.face, crop=crop))])
                 self._open[track] = Stay(start, math.inf, faces)
 
     def stays(self) -> list[Stay]:
