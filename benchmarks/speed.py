@@ -38,6 +38,16 @@ RACES = {
 }
 # It takes a minute, so it runs only when it is asked for.
 EXTRA = "dlib"
+# Runs a command, and then prints its own processor time, its workers', and the largest one's memory.
+ACCOUNTING = """
+import atexit, resource
+from fewface.cli import main
+def account():
+    own, workers = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    print(sum(own[:2]), sum(workers[:2]), workers.ru_maxrss / 1024)
+atexit.register(account)
+main()
+"""
 
 
 def run(program, command, may_skip=False):
@@ -82,6 +92,16 @@ def race(name, inputs, rival, runs, with_dlib):
             *(spread(each, "{:.1f}", " s") for each in (ours, theirs)),
             spread(ratios, "{:.2f}", "×"),
         )
+
+
+def serial_share(inputs):
+    """All that the parent process does counts as serial, its start too."""
+    command = f"identify {inputs.people(100)} {inputs.all_over_lfw(1000)} --format csv --jobs 2"
+    own, workers, memory = map(float, run([sys.executable, "-c", ACCOUNTING], command).split()[-3:])
+    print(
+        f"Naming 1,000 LFW photos, {own / (own + workers):.1%} of the processor time is serial "
+        f"({own:.2f} s of {own + workers:.1f} s). A worker takes at most {memory:.0f} MiB.\n"
+    )
 
 
 def spread(values, form, unit):
@@ -192,7 +212,7 @@ def rows_of(names, measure, failed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("lfw", type=Path, help="LFW's folder, with a subfolder per person")
-    names = [*RACES, *FEATURES]
+    names = [*RACES, "serial", *FEATURES]
     parser.add_argument("--rows", nargs="+", choices=[*names, EXTRA], default=names)
     parser.add_argument("--rival", type=Path, help="another release's `fewface` program")
     parser.add_argument("--runs", type=int, default=5, help="for " + ", ".join(RACES))
@@ -210,6 +230,8 @@ def main():
             how = {"rival": rival, "runs": options.runs, "with_dlib": EXTRA in options.rows}
             header = ["Work", "Against", "fewface", "Other", "As fast"]
             print_table(header, rows_of(chosen, partial(race, inputs=inputs, **how), failed))
+        if "serial" in options.rows:
+            serial_share(inputs)
         if chosen := [name for name in FEATURES if name in options.rows]:
             print("One run each. A command starts cold; Python and the server are running.\n")
             header = ["Work", "Command", "Python", "HTTP", "Against", "The command is"]

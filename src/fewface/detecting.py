@@ -1,13 +1,17 @@
 """Faces with no gallery."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
+from fewface.core.errors import PictureError
 from fewface.core.faces import Box, Face
+from fewface.datasets import Item, Problem
 from fewface.expressions import ExpressionReader, expression_of, open_expressions, thumbnail_face
 from fewface.images.reading import Picture, PictureSource, describe, read_picture
-from fewface.pipeline import FacePipeline
+from fewface.pipeline import FacePipeline, bulk
 from fewface.pipeline.planning import Features, default_recipe
 
 
@@ -47,10 +51,23 @@ class FaceFinder:
         if self.expression and not faces and boxes is None:
             faces = [self.pipeline.face_at(picture, each, name) for each in thumbnail_face(picture)]
         return [
-            replace(
-                face,
-                vector=self.pipeline.encoder.normalised(face.vector),
-                expression=expression_of(self.expression, picture, face),
-            )
+            replace(self._public(face), expression=expression_of(self.expression, picture, face))
             for face in faces
         ]
+
+    @contextmanager
+    def finding(self, expected: int, jobs: int | None) -> Iterator[Callable[[Path], list[Face]]]:
+        """What threads call for each of about `expected` files, to use every core."""
+        with bulk.on_every_core(bulk.faces_in, self.pipeline, expected, jobs) as find:
+
+            def faces_in(file: Path) -> list[Face]:
+                if self.expression:
+                    return self.faces(read_picture(file), str(file))
+                if isinstance(faces := find(Item(str(file), "", file)), Problem):
+                    raise PictureError(faces.reason)
+                return list(map(self._public, faces))
+
+            yield faces_in
+
+    def _public(self, face: Face) -> Face:
+        return replace(face, vector=self.pipeline.encoder.normalised(face.vector))

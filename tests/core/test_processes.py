@@ -68,3 +68,14 @@ def test_a_script_needs_no_guard_and_leaves_no_worker(tmp_path, ending):
         # Where nothing reaps orphans, it stays as a zombie.
         for left in psutil.wait_procs([worker], timeout=3)[1]:
             assert left.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize("command", [["identify", "g"], ["detect", "--vectors"]])
+def test_a_command_prints_the_same_from_workers(weights, cli, some_of_orl, monkeypatch, command):
+    monkeypatch.chdir(some_of_orl(2, 3))
+    Recognizer.train(".", "g")
+    command = [*command, "s1", "s2", "--format", "jsonl", "--jobs"]
+    alone = cli(*command, 1)
+    monkeypatch.setattr(processes, "MANY", 0)
+    monkeypatch.setattr("fewface.pipeline.FacePipeline.faces", None)
+    assert cli(*command, 2) == alone and len(alone.out.splitlines()) == 6

@@ -13,7 +13,7 @@ from fewface.cli.pictures import Input, file_column, inputs_in, print_faces
 from fewface.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from fewface.images.reading import Picture
+    pass
 
 POINTS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
 LANDMARK_COLUMNS = [f"{point}_{axis}" for point in POINTS for axis in "xy"]
@@ -40,8 +40,8 @@ def detect(
     inputs = inputs_in(paths)
     vector_columns = [f"v{index}" for index in range(finder.pipeline.encoder.length * vectors)]
 
-    def work(file: Input, picture: Picture) -> tuple[list[rows.Record], None]:
-        faces = finder.faces(picture, str(file.path))
+    def work(file: Input) -> tuple[list[rows.Record], None]:
+        faces = faces_in(file.path)
         records = [{"status": "face"} | face.to_dict(vector=vectors) for face in faces]
         for record in records if output_format == Rows.csv else ():
             numbers = chain(*record["landmarks"], record.get("vector", ()))
@@ -57,5 +57,6 @@ def detect(
         csv + ["expression"] * added + vector_columns + [*rows.EXPRESSION_COLUMNS] * added,
         [file_column(inputs), box, *numbers] + [rows.EXPRESSION] * added,
     )
-    errors = [error for error in print_faces(inputs, work, printer, BLANK, jobs) if error]
+    with finder.finding(len(inputs), jobs) as faces_in:
+        errors = [error for error in print_faces(inputs, work, printer, BLANK, jobs) if error]
     raise typer.Exit(bool(errors))

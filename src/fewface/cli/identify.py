@@ -14,7 +14,6 @@ from fewface.cli.pictures import Input, file_column, inputs_in, print_faces
 from fewface.core.errors import PictureError, UsageError
 
 if TYPE_CHECKING:
-    from fewface.images.reading import Picture
     from fewface.recognizer import Recognizer
 
 CSV_COLUMNS = ["file", "status", "label", "score", "threshold", *rows.BOX_COLUMNS, "error"]
@@ -55,6 +54,7 @@ def identify(
     """Name the faces in pictures. Strangers are unknown."""
     from fewface.cli.copies import Blurred, Copies, Copy, Drawn
     from fewface.concealment import Concealment
+    from fewface.images.reading import read_picture
 
     if draw and blur and draw.resolve() == blur.resolve():
         raise UsageError("--draw shows every face, so give it and --blur a folder each.")
@@ -67,8 +67,12 @@ def identify(
     blurred = Blurred(blur, inputs, Concealment(snapshot, closed_set, only or ())) if blur else None
     folders: list[Copies] = [folder for folder in (drawn, blurred) if folder]
 
-    def work(file: Input, picture: Picture) -> tuple[list[rows.Record], list[Copy]]:
-        matches = people.identify_read(picture, str(file.path))
+    def work(file: Input) -> tuple[list[rows.Record], list[Copy]]:
+        if not folders:
+            if isinstance(found := identify_file(file.path), PictureError):
+                raise found
+            return [match.to_dict() for match in found], []
+        matches = people.identify_read(picture := read_picture(file.path), str(file.path))
         copies = [folder.make(file, picture, matches) for folder in folders]
         return [match.to_dict() for match in matches], copies
 
@@ -81,12 +85,13 @@ def identify(
         [*table, rows.BOX, *[rows.EXPRESSION] * added, rows.REASON],
     )
     failed = False
-    for copies in print_faces(inputs, work, printer, BLANK, jobs):
-        if isinstance(copies, PictureError):
-            failed = True
-            continue
-        for folder, copy in zip(folders, copies, strict=True):
-            folder.write(copy)
+    with people.identifying(len(inputs)) as identify_file:
+        for copies in print_faces(inputs, work, printer, BLANK, jobs):
+            if isinstance(copies, PictureError):
+                failed = True
+                continue
+            for folder, copy in zip(folders, copies, strict=True):
+                folder.write(copy)
     if drawn and (key := drawn.write_key()):
         printing.notice(f"Some names are drawn as numbers; the key is in {key}.")
     raise typer.Exit(failed)

@@ -5,16 +5,13 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from fewface.cli import printing
 from fewface.cli.rows import Column, Record, RowPrinter
 from fewface.core.errors import PictureError
 from fewface.core.parallel import ordered_map
 from fewface.core.text import counted
-
-if TYPE_CHECKING:
-    from fewface.images.reading import Picture
 
 T = TypeVar("T")
 
@@ -78,7 +75,7 @@ def file_column(inputs: Sequence[Input]) -> Column:
 
 def print_faces(
     inputs: Sequence[Input],
-    work: Callable[[Input, Picture], tuple[list[Record], T]],
+    work: Callable[[Input], tuple[list[Record], T]],
     printer: RowPrinter,
     blank: Record,
     jobs: int | None,
@@ -87,13 +84,12 @@ def print_faces(
 
     A picture with no face, or an error, gets one row of `blank` fields.
     """
-    from fewface.images.reading import read_picture
 
     def attempt(file: Input) -> tuple[list[Record], T | PictureError]:
         try:
             if file.problem:
                 raise PictureError(file.problem)
-            return work(file, read_picture(file.path))
+            return work(file)
         except PictureError as error:
             return [{"status": "error", **blank, "error": str(error)}], error
 

@@ -47,7 +47,9 @@ def encode_all(
         first, *others = (FacePipeline(recipe, examples) for recipe in recipes)
         work = partial(_encode, others=others, mirrored=mirrored)
         networks = [network for each in others for network in each.encoder.networks]
-        results = bulk.stream_anywhere(work, first, [items[row] for row in rows], jobs, networks)
+        # A worker process would have to import scikit-learn, with this package.
+        chosen = [items[row] for row in rows]
+        results = bulk.stream_anywhere(work, first, chosen, jobs, networks, only_threads=True)
         for row, result in zip(rows, results, strict=True):
             if isinstance(result, Problem):
                 done[row], unreadable = [Encoded([], result)] * len(recipes), True

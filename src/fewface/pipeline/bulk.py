@@ -62,12 +62,16 @@ def stream_anywhere(
     items: Iterable[Item],
     jobs: int | None = None,
     other_networks: Iterable[network.Network] = (),
+    *,
+    only_threads: bool = False,
 ) -> Iterator[R | Problem]:
     """`work(pipeline, item)` for each item, or the Problem if its picture cannot be used.
 
     It runs on the cluster if there is one, whose workers are sent the pictures and the networks.
     """
     if not (on_cluster() and pipeline.is_portable):
+        if only_threads:
+            return ordered_map(partial(_try, work, pipeline), items, jobs)
         return _stream_here(work, pipeline, items, jobs)
     networks = [*pipeline.encoder.networks, *other_networks]
     if not pipeline.recipe.crop_size:
@@ -91,6 +95,7 @@ def on_every_core(
     """`work` for threads to call, which in a large job hands small photos to worker processes."""
     # Ready-made crops are quicker to encode than to send.
     may_hand_over = count_jobs(jobs) > 1 and not pipeline.recipe.crop_size
+    may_hand_over &= all(each.suits_workers for each in pipeline.encoder.networks)
     with Workers(partial(_work_remotely, work, pipeline.recipe), expected) as workers:
 
         def attempt(item: Item) -> R | Problem:

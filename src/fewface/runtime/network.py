@@ -46,6 +46,11 @@ class Network:
         return _sessions[key].run(None, {"image": images})
 
     @property
+    def suits_workers(self) -> bool:
+        """Whether each core may have a copy. A user's network may be huge, and a device shared."""
+        return _provider == CPU and isinstance(self.weights, Weights)
+
+    @property
     def _key(self) -> tuple[str, str]:
         return (_provider != CPU and self.device_graph) or self.graph, self.weights.sha256
 
