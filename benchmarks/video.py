@@ -120,7 +120,13 @@ def hour():
     for minutes in 5, 60:
         with _looped(frames_of(CLIPS[0]), 60 * minutes, {"g": str(RATE)}) as clip:
             run = fewface("scan", gallery := clip.with_name("g.fewface"), clip.parent)
-            rows.append((minutes, f"{run.peak_mib:.0f} MiB", Collection(Recognizer(gallery)).summary().faces))
+            rows.append(
+                (
+                    minutes,
+                    f"{run.peak_mib:.0f} MiB",
+                    Collection(Recognizer(gallery)).summary().faces,
+                )
+            )
     print_table(["Minutes", "Peak memory of `scan`", "Faces stored"], rows)
 
 
@@ -232,7 +238,10 @@ def _scan(clip):
         taken, _ = _timed([*FEWFACE, "scan", gallery, clip.parent])
         for person in CLIPS[:2]:
             if (
-                sum(face.end - face.start for face in Collection(Recognizer(gallery)).album(person.stem))
+                sum(
+                    face.end - face.start
+                    for face in Collection(Recognizer(gallery)).album(person.stem)
+                )
                 < SECONDS - 2
             ):
                 sys.exit(f"`scan` did not find {person.stem} throughout.")

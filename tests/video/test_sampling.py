@@ -1,11 +1,18 @@
 import pickle
+from threading import Event
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
 
 from fewface.core.errors import PictureError
 from fewface.video import sampling
+from fewface.video.decoding import Decoder
 from fewface.video.sampling import frame_at, sample_clip
+from fewface.video.source import Source
+from fewface.video.thinning import Thinning
 from tests.video.clips import RATE, hold, nobody, read, restless, scene, write
 
 X264 = {
@@ -28,12 +35,15 @@ def names(people, clip):
 
 @pytest.mark.parametrize("codec", X264.values(), ids=X264)
 @pytest.mark.parametrize("suffix", [".mp4", ".ts"])
-def test_everyone_who_stays_two_seconds_is_found(people, sample, face, tmp_path, codec, suffix):
+def test_everyone_who_stays_two_seconds_is_found(
+    people, sample, face, tmp_path, monkeypatch, codec, suffix
+):
+    monkeypatch.setattr(sampling, "SHORT_CLIP", 0)
     frames = nobody(0.35) + [frame for who in (1, 2, 30, 1) for frame in hold(face(who), 2)]
     path = write(tmp_path / f"clip{suffix}", frames, codec=codec)
     clip = sample(path)
     assert (names(people, clip), clip.damage) == (["s1", "s2", None, "s1"], None)
-    assert [stay.start for stay in clip.stays] == pytest.approx([0.35, 2.35, 4.35, 6.35], abs=0.8)
+    assert [stay.start for stay in clip.stays] == pytest.approx([0.35, 2.35, 4.35, 6.35], abs=1.1)
     assert [stay.end for stay in clip.stays[:-1]] == [stay.start for stay in clip.stays[1:]]
     assert clip.stays[-1].end == clip.seconds == pytest.approx(8.35, abs=0.11)
     pipeline = people.gallery.snapshot().pipeline
@@ -54,7 +64,7 @@ def test_one_person_gives_a_bounded_number_of_faces(sample, face, tmp_path, monk
     monkeypatch.setattr(sampling, "STAYS_PER_PERSON", 3)
     frames = [f for photo in range(1, 9) for f in [scene((face(1, photo), 9))] * 2 + [scene()] * 2]
     clip = sample(write(tmp_path / "a.mp4", frames, times=range(len(frames)), codec={"g": "1"}))
-    assert (len(clip.stays), clip.stays[0].start, clip.stays[-1].end) == (3, 0, 29.5)
+    assert (len(clip.stays), clip.stays[0].start, clip.stays[-1].end) == (3, 0, 29)
     assert all(len(stay.faces) <= sampling.FACES_PER_STAY for stay in clip.stays)
 
 
@@ -87,3 +97,31 @@ def test_the_frame_at_a_time_is_the_one_that_shows_then(face, tmp_path, name):
     for index in (0, 9, 10, 29):
         found = np.asarray(frame_at(path, frames[index][0] + 0.01).image, int)
         assert np.argmin([np.abs(found - image).mean() for _, image in frames]) == index
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(1, 130),
+    st.integers(0, 3),
+    st.booleans(),
+    st.sampled_from([".mp4", ".mkv", ".ts", ".h264"]),
+)
+def test_looks_are_whole_frames_and_never_far_apart(
+    tmp_path_factory, keyframes, b_frames, is_open, suffix
+):
+    codec = {"g": str(keyframes), "bf": str(b_frames), "sc_threshold": "0"}
+    codec["x264-params"] = f"open-gop={int(is_open)}"
+    frames = [Image.linear_gradient("L").rotate(2 * i).resize((32, 32)) for i in range(8 * RATE)]
+    path = write(tmp_path_factory.mktemp("clip") / f"a{suffix}", frames, codec=codec)
+
+    def decoded(thinning):
+        with Decoder(Source(path), 1) as decoder:
+            decoder.thin_out(thinning)
+            found = {f.time: f.picture.planes[0].tobytes() for f in decoder.frames(Event())}
+            assert decoder.damage() is None
+        return found
+
+    looks, every = decoded(Thinning(2.005)), decoded(None)
+    assert looks.items() <= every.items()
+    assert max(np.diff([min(every), *looks, max(every)])) <= 2.005
+    assert min(looks) == min(every) and len(looks) <= 9

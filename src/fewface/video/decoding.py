@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from datetime import datetime, timedelta
 from typing import Any, Self
@@ -20,6 +20,7 @@ from av.video.reformatter import VideoReformatter
 from fewface.core.errors import PictureError
 from fewface.video import source as sources
 from fewface.video.frames import Feed, Frame, until
+from fewface.video.thinning import Thinning
 from fewface.video.yuv import YuvPicture
 
 MAX_PIXELS = 8192 * 8192
@@ -43,9 +44,6 @@ _ORIENTATIONS = {
     (0, -1, -1, 0): 7,
     (0, -1, 1, 0): 8,
 }
-# In thinning out, what comes this many seconds before a keyframe is not decoded. Phones make a
-# keyframe every second, so only those are.
-SKIPPED_SECONDS = 1.05
 # The length of an MPEG-TS packet, and its first byte.
 _TS_PACKET, _TS_SYNC = 188, 0x47
 
@@ -95,8 +93,8 @@ class Decoder:
         self._untimed = self.live and Flags.no_timestamps in Flags(container.format.flags)
         self._last: tuple[float, float] | None = None
         """The latest frame's time and duration."""
-        self._interval, self._has_sought = 0.0, False
-        self._digest: Callable[[Any], None] = lambda _: None
+        self._has_sought = False
+        self._thinning: Thinning | None = None
         self._reached = self._began = 0.0
         self._damage: str | None = None
 
@@ -107,10 +105,9 @@ class Decoder:
         self._feed = Feed(self._decode(longest_side), self.live, stopped)
         return self._feed
 
-    def thin_out(self, interval: float, digest: Callable[[Any], None]) -> None:
-        """Give frames `interval` seconds apart, or about one more. `digest` sees every packet."""
-        self._interval, self._digest = interval, digest
-        self._video.codec_context.skip_frame = "NONREF"
+    def thin_out(self, thinning: Thinning) -> None:
+        """Decode only what a few frames need, and give only those."""
+        self._thinning = thinning
 
     def frame_at(self, seconds: float) -> Frame:
         """Seeking is rough in some formats, and wrong where a clock was reset, so it is checked."""
@@ -138,8 +135,8 @@ class Decoder:
 
     def _decode(self, longest_side: float) -> Iterator[Frame]:
         converter, recorded = VideoReformatter(), _recording_time(self._container.metadata)
-        due = -math.inf
-        for packet in self._thinned() if self._interval else self._packets():
+        packets, thinning = self._packets(), self._thinning
+        for packet in thinning.select(packets, self._video) if thinning else packets:
             try:
                 decoded = self._video.decode(packet)
             except av.FFmpegError:
@@ -149,9 +146,8 @@ class Decoder:
                 if pixels.is_corrupt:
                     self._note_damage()
                 self._last = seconds, duration = self._timing(pixels)
-                if seconds < due:
+                if thinning and not thinning.wants(pixels, seconds):
                     continue
-                due = seconds + self._interval - 1e-6
                 stretch = float(self._video.sample_aspect_ratio or 1)
                 width = round(pixels.width * (stretch if 1 / 4 <= stretch <= 4 else 1)) or 1
                 size = width, pixels.height
@@ -159,33 +155,6 @@ class Decoder:
                 clock = recorded and recorded + timedelta(seconds=seconds)
                 clock = datetime.now().astimezone() if self.live else clock
                 yield Frame(seconds, duration, clock, picture)
-
-    def _thinned(self) -> Iterator[Any]:
-        """`_packets`, less those that lead only to the last frames before a keyframe."""
-        held: deque[Any] = deque()
-        tick, key = float(self._video.time_base or 0), -math.inf
-        for packet in self._packets():
-            if packet is None:
-                break
-            self._digest(packet)
-            if packet.pts is None:
-                # Such frames are timed by counting them all.
-                self._video.codec_context.skip_frame = "DEFAULT"
-                yield packet
-            elif packet.is_keyframe:
-                if held:
-                    # After a gap, the decoder would put frames in the wrong order.
-                    yield None
-                    self._video.codec_context.flush_buffers()
-                held.clear()
-                key = packet.pts
-                yield packet
-            # One that shows before its keyframe refers to frames that were passed over.
-            elif packet.pts > key:
-                held.append(packet)
-                while (packet.pts - held[0].pts) * tick > SKIPPED_SECONDS:
-                    yield held.popleft()
-        yield None
 
     @property
     def seconds_read(self) -> float:

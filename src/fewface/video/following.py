@@ -133,7 +133,9 @@ class Follower:
         for seen, last in sorted(pairs, key=lambda pair: -pair[0].correlation(pair[1].seen)):
             if _face_at(found, seen.detection) is None:
                 found[seen] = last
-        if lost := [last.seen.detection.box for last in known if last not in found.values()]:
+        lost = [last.seen.detection.box for last in known if last not in found.values()]
+        new = [face.box for face in detections if _face_at(found, face) is None]
+        if lost := [box for box in lost if not any(map(box.shared_area, new))]:
             regions = [_surroundings(box, picture.image_size) for box in lost]
             detections = detections + self.scan(picture, ScanPlan(regions))
         # Following can settle on a wrong angle or drift, which a scan corrects.

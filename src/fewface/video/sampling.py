@@ -1,6 +1,5 @@
-"""Who is in a clip and when, from a look about every second: what the index keeps of a video."""
+"""Who is in a clip and when, from a look every second or two: what the index keeps of a video."""
 
-import hashlib
 import math
 import threading
 from collections.abc import Iterator
@@ -21,13 +20,15 @@ from fewface.video.likeness import Likeness
 from fewface.video.motion import Pace
 from fewface.video.sighting import sight, threads
 from fewface.video.source import Source
-from fewface.video.tracking import Step, Track, Tracker
+from fewface.video.thinning import Thinning
+from fewface.video.tracking import SUSPECT_SECONDS, Step, Track, Tracker
 
-# Looks are at least this many seconds apart, and under two.
-LOOK_INTERVAL = 0.9
-PACE = Pace(scan=0, fine_scan=1.8, full_scan=5, embedding=3)
+# The most seconds between looks: for a short clip, where more looks cost little, and for any other.
+# Phones make a keyframe every 1.001 s.
+SHORT_CLIP, SHORT_GAP, GAP = 20, 1.005, 2.005
+PACE = Pace(scan=0, fine_scan=0, full_scan=5, embedding=5)
 FACES_PER_STAY, STAYS_PER_PERSON = 3, 30
-# Someone who is missed for this many seconds, which is one look, has stayed.
+# Someone who is missed for this many seconds, as at one look of a short clip, has stayed.
 BRIDGED = 1.25
 
 
@@ -61,23 +62,24 @@ def sample_clip(
     progress: Progress | None = None,
 ) -> Clip:
     """The stays in a file, or in a file's bytes. Errors call it `name`."""
-    likeness, digest = Likeness(pipeline), hashlib.sha256()
+    likeness = Likeness(pipeline)
     cast, first = _Cast(pipeline, likeness), list[tuple[tuple[int, int], int]]()
     with Decoder(Source.of_file(source, name), jobs) as decoder, threads(jobs) as start:
-        decoder.thin_out(LOOK_INTERVAL, digest.update)
+        decoder.thin_out(thinning := Thinning(SHORT_GAP if decoder.length < SHORT_CLIP else GAP))
 
         def looks() -> Iterator[Frame]:
             for frame in decoder.frames(threading.Event()):
                 first[:] = first or [(frame.picture.size, frame.picture.orientation)]
                 if progress:
                     progress(int(frame.time), math.ceil(decoder.length))
-                yield frame._replace(duration=LOOK_INTERVAL)
+                # So a poor view in a better one's place counts only if it shows in two looks.
+                yield frame._replace(duration=0.9 * SUSPECT_SECONDS)
 
         faces = sight(looks(), pipeline, likeness, PACE, start, ahead=min(jobs - 1, 2))
         for step in Tracker(likeness).run(faces):
             cast.add(step, step.frame.time if step.frame else decoder.seconds_read)
         damage = decoder.damage()
-    return Clip(*first[0], decoder.seconds_read, digest.digest(), cast.stays(), damage)
+    return Clip(*first[0], decoder.seconds_read, thinning.digest.digest(), cast.stays(), damage)
 
 
 def frame_at(path: Path, seconds: float) -> Picture:
