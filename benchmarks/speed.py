@@ -38,7 +38,7 @@ RACES = {
 }
 # It takes a minute, so it runs only when it is asked for.
 EXTRA = "dlib"
-# Runs a command, and then prints its own processor time, its workers', and the largest one's memory.
+# Runs a command, and prints its own processor time, its workers', and the largest one's memory.
 ACCOUNTING = """
 import atexit, resource
 from fewface.cli import main
