@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from PIL import Image
 
 from fewface.core.cluster import cluster_map, on_cluster, prepare_workers
 from fewface.core.errors import PictureError
@@ -118,7 +119,9 @@ def _small_file(item: Item) -> Path | bytes | None:
 
 
 def faces_in(pipeline: FacePipeline, item: Item) -> list[Face]:
-    return pipeline.faces(item.read(), item.name)
+    """They come without their crops, which naming does not need, and which are slow to send."""
+    blank = Image.new("L", (1, 1))
+    return [replace(face, crop=blank) for face in pipeline.faces(item.read(), item.name)]
 
 
 def _try(work: Work[R], pipeline: FacePipeline, item: Item) -> R | Problem:
