@@ -106,10 +106,10 @@ def test_only_a_thumbnail_gets_an_expression_when_no_face_is_detected(no_weights
 @pytest.mark.parametrize(
     ("at_hand", "asked", "features"),
     [
-        ("weights", {}, "builtin+sface"),
+        ("weights", {}, "builtin,sface"),
         ("weights", {"method": "fusion"}, "builtin+sface"),
         ("weights", {"method": "sface"}, "sface"),
-        ("no_weights", {}, "builtin+gradient"),
+        ("no_weights", {}, "builtin,gradient"),
         ("no_weights", {"method": "eigenfaces"}, "builtin+gradient"),
         ("no_weights", {"method": "gradient"}, "gradient"),
         ("no_weights", {"method": "fusion", "features": "pixels"}, "pixels"),

@@ -5,13 +5,12 @@ from PIL import Image, ImageOps
 from fewface.encoders.embedder import Embedder
 from fewface.encoders.expression import (
     ExpressionBuiltin,
-    ExpressionBuiltinGradient,
-    ExpressionBuiltinSFace,
     ExpressionGradient,
     ExpressionSFace,
 )
 from fewface.encoders.gradient import Gradient
 from fewface.encoders.pixels import LIGHTINGS, Pixels
+from fewface.methods.recipe import Recipe
 
 ENCODERS = [
     Embedder(False),
@@ -19,8 +18,8 @@ ENCODERS = [
     ExpressionGradient(False),
     ExpressionSFace(False),
     ExpressionBuiltin(False),
-    ExpressionBuiltinGradient(False),
-    ExpressionBuiltinSFace(False),
+    Recipe("sface", "builtin+gradient", "expression", "none").encoder,
+    Recipe("sface", "builtin,sface", "expression", "none").encoder,
     *(Pixels(False, (23, 28), lighting) for lighting in LIGHTINGS),
 ]
 

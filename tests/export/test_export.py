@@ -14,6 +14,7 @@ from PIL import Image
 from fewface import Recognizer
 from fewface.encoders import FEATURES
 from fewface.encoders.base import SQUARE
+from fewface.encoders.joined import Joined
 from fewface.export import export, features
 from fewface.images.reading import read_picture
 from fewface.runtime.weights import YUNET
@@ -107,7 +108,9 @@ def test_methods_on_ready_made_crops(method, settings, people, some_of_orl, prob
         ({"method": "sface"}, True),
         ({"method": "fisherfaces", "detector": "yunet"}, True),
         ({"features": "builtin+gradient", "task": "expression"}, False),
-        ({"features": "builtin+sface", "task": "expression"}, True),
+        ({"features": "builtin,sface", "task": "expression"}, True),
+        ({"features": "gradient,pixels", "method": "pca-svm"}, False),
+        ({"features": "gradient,sface"}, True),
     ],
     ids=str,
 )
@@ -117,7 +120,7 @@ def test_methods_on_aligned_faces(how, int8, weights, some_of_orl, probes, tmp_p
 
 
 def test_every_encoder_has_a_graph():
-    assert set(features._ENCODINGS) == {
+    assert set(features._ENCODINGS) - {Joined} == {
         kind for each in FEATURES.values() for kind in each.values()
     }
 

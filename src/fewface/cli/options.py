@@ -45,7 +45,7 @@ Features = Annotated[
     str | None,
     typer.Option(
         help="pixels, gradient, sface, or a MODEL.onnx from `fewface calibrate`. Expressions "
-        "also have builtin, builtin+gradient and builtin+sface."
+        "also have builtin, builtin+gradient and builtin+sface. Several, as a,b, are fused."
     ),
 ]
 Network = Annotated[

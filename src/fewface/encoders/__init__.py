@@ -2,17 +2,11 @@
 
 from fewface.encoders.base import Embedding, Encoder, Tracking
 from fewface.encoders.embedder import Embedder
-from fewface.encoders.expression import (
-    ExpressionBuiltin,
-    ExpressionBuiltinGradient,
-    ExpressionBuiltinSFace,
-    ExpressionGradient,
-    ExpressionSFace,
-)
+from fewface.encoders.expression import ExpressionBuiltin, ExpressionGradient, ExpressionSFace
 from fewface.encoders.gradient import Gradient
 from fewface.encoders.pixels import Pixels
 
-__all__ = ["FEATURES", "Embedding", "Encoder", "Tracking"]
+__all__ = ["FEATURES", "SIDE_BY_SIDE", "Embedding", "Encoder", "Tracking"]
 
 # The values of `--features`, with the encoder for each task that they serve.
 FEATURES: dict[str, dict[str, type[Encoder]]] = {
@@ -20,6 +14,7 @@ FEATURES: dict[str, dict[str, type[Encoder]]] = {
     "gradient": {"identity": Gradient, "expression": ExpressionGradient},
     "sface": {"identity": Embedder, "expression": ExpressionSFace},
     "builtin": {"expression": ExpressionBuiltin},
-    "builtin+gradient": {"expression": ExpressionBuiltinGradient},
-    "builtin+sface": {"expression": ExpressionBuiltinSFace},
 }
+# These put two kinds of expression features in one vector, for a method that takes only one. The
+# built-in features vary along few directions, so a larger share would drown the others.
+SIDE_BY_SIDE = {"builtin+gradient": (0.1, 0.9), "builtin+sface": (0.1, 0.9)}

@@ -72,38 +72,6 @@ class ExpressionBuiltin(Encoder):
         return Embedding(unit(features), sharpness(self.grey(crop, HEAD)))
 
 
-@dataclass(frozen=True)
-class SideBySide(Encoder):
-    """The built-in model's features beside general ones, which serve labels unlike its own."""
-
-    parts: ClassVar[tuple[tuple[type[Encoder], float], ...]]
-    """Each encoder, with its share of the vector's squared length. The built-in features vary
-    along few directions, so a larger share would drown the others."""
-    is_learned = True
-
-    def _encode(self, crop: Image.Image) -> Embedding:
-        vectors = []
-        for encoder, share in self.parts:
-            vector, quality = encoder(self.aligned)._encode(crop)
-            vectors.append(share**0.5 * vector)
-        return Embedding(np.concatenate(vectors), quality)
-
-
-@dataclass(frozen=True)
-class ExpressionBuiltinSFace(SideBySide):
-    name = "expression-builtin-sface"
-    parts = ((ExpressionSFace, 0.9), (ExpressionBuiltin, 0.1))
-    length = ExpressionSFace.length + ExpressionBuiltin.length
-    networks = ExpressionSFace.networks
-
-
-@dataclass(frozen=True)
-class ExpressionBuiltinGradient(SideBySide):
-    name = "expression-builtin-gradient"
-    parts = ((ExpressionGradient, 0.9), (ExpressionBuiltin, 0.1))
-    length = ExpressionGradient.length + ExpressionBuiltin.length
-
-
 @cache
 def signs(count: int) -> np.ndarray:
     """A fixed series of 1 and -1 that looks random."""

@@ -82,7 +82,7 @@ class Request:
         check_rate(self.false_match_rate)
 
     def command(self, protocol: str, task: str) -> str:
-        """A command line or, since that cannot take an estimator, a call in Python.
+        """A command line or, where that cannot say it, a call in Python.
 
         `protocol` and `task` are those that were used, whether or not they were asked for.
         """
@@ -100,7 +100,8 @@ class Request:
             "seed": self.seed,
         }
         keywords = {key: value for key, value in keywords.items() if value is not None}
-        if any(estimator is not None for estimator in self.methods.values()):
+        has_commas = self.sweep and any("," in written(value) for value in self.sweep.values)
+        if has_commas or any(estimator is not None for estimator in self.methods.values()):
             methods = [name if own is None else own for name, own in self.methods.items()]
             rest = ", ".join(f"{key}={value!r}" for key, value in keywords.items())
             return f"evaluate({self.data!r}, {methods!r}, {rest})"

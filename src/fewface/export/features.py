@@ -15,16 +15,14 @@ from fewface.encoders.embedder import Embedder
 from fewface.encoders.expression import (
     BROW_TO_CHIN,
     ExpressionBuiltin,
-    ExpressionBuiltinGradient,
-    ExpressionBuiltinSFace,
     ExpressionGradient,
     ExpressionSFace,
-    SideBySide,
     signs,
 )
 from fewface.encoders.expression_network import MODEL_FILE
 from fewface.encoders.gradient import Gradient
 from fewface.encoders.gradient_maps import DIRECTIONS, IDENTITY_BLOCKS, Block
+from fewface.encoders.joined import Joined
 from fewface.encoders.model import sface
 from fewface.encoders.pixels import Pixels
 from fewface.export.tensors import Tensor, concatenate
@@ -185,9 +183,9 @@ def _expression_builtin(_: ExpressionBuiltin, face: Plane) -> Tensor:
     return (plain + mirrored).unit()
 
 
-def _side_by_side(encoder: SideBySide, face: Plane) -> Tensor:
-    parts = [encode(kind(encoder.aligned), face) * share**0.5 for kind, share in encoder.parts]
-    return concatenate(parts)
+def _joined(encoder: Joined, face: Plane) -> Tensor:
+    parts = zip(encoder.parts, encoder.shares, strict=True)
+    return concatenate([encode(part, face) * share**0.5 for part, share in parts])
 
 
 _ENCODINGS: dict[type[Encoder], Callable[[Any, Plane], Tensor]] = {
@@ -197,6 +195,5 @@ _ENCODINGS: dict[type[Encoder], Callable[[Any, Plane], Tensor]] = {
     ExpressionGradient: _expression_gradient,
     ExpressionSFace: _expression_sface,
     ExpressionBuiltin: _expression_builtin,
-    ExpressionBuiltinGradient: _side_by_side,
-    ExpressionBuiltinSFace: _side_by_side,
+    Joined: _joined,
 }

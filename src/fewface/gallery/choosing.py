@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fewface.core.vectors import unit
 from fewface.datasets import Item, Problem
 from fewface.gallery.flaws import flaw_of
 from fewface.matching.judge import Judge
@@ -107,7 +108,7 @@ def with_one_name_each(
     judge, rows, result = Judge.of(recipe), np.array(list(faces)), chosen.copy()
     labels = np.array([items[row].label for row in faces], object)
     step = -(-judge.encoder.length // TELLING_NUMBERS)
-    short = judge.encoder.normalised(np.stack([face.views[0, ::step] for face in faces.values()]))
+    short = unit(np.stack([judge.encoder.normalised(f.views[0])[::step] for f in faces.values()]))
 
     def support(at: int, copies: np.ndarray) -> int:
         """1 if the label's other photos agree with the face, −1 if not, and 0 if it has none."""

@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 
 from fewface.core.errors import UsageError, check_choice
 from fewface.detection import choice
-from fewface.encoders import FEATURES, Encoder
+from fewface.encoders import FEATURES, SIDE_BY_SIDE, Encoder
 from fewface.encoders.base import HEAD
 from fewface.encoders.embedder import Embedder
+from fewface.encoders.joined import Joined
 from fewface.encoders.model import Model
 from fewface.encoders.priors import Prior
 from fewface.methods.catalogue import DETECTORS, METHODS, TASKS
@@ -41,8 +42,15 @@ class Recipe:
         _ = self.encoder
 
     @property
+    def branches(self) -> list[str]:
+        """The kinds of features that are fused, if there are several, as in "sface,gradient"."""
+        is_one = "," not in self.features or (self.model and self.features == self.model.name)
+        return [] if is_one else self.features.split(",")
+
+    @property
     def has_classifier(self) -> bool:
-        return self.task != "identity" or not METHODS[self.method].ranks_by_similarity
+        by_similarity = self.task == "identity" and METHODS[self.method].ranks_by_similarity
+        return bool(self.branches) or not by_similarity
 
     @property
     def stored_size(self) -> tuple[int, int]:
@@ -54,7 +62,15 @@ class Recipe:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return self.encoder_named(self.features)
+        names, shares = self.branches, None
+        if self.task == "expression" and self.features in SIDE_BY_SIDE:
+            names, shares = self.features.split("+"), SIDE_BY_SIDE[self.features]
+        if not names:
+            return self.encoder_named(self.features)
+        if len(set(names)) < len(names):
+            raise UsageError(f"“{self.features}” names one kind of features twice.")
+        parts = tuple(map(self.encoder_named, names))
+        return Joined(parts[0].aligned, parts, shares or (1 / len(parts),) * len(parts))
 
     def encoder_named(self, name: str) -> Encoder:
         check_choice("task", self.task, TASKS)

@@ -84,6 +84,13 @@ def plan(
 
 def opened(features: Features | None, task: str = "identity") -> tuple[str | None, Model | None]:
     """A path, or a text that names an ONNX file, is the user's own network."""
+    if isinstance(features, str) and "," in features and not Path(features).is_file():
+        names, found = zip(
+            *(opened(each.strip(), task) for each in features.split(",")), strict=True
+        )
+        if len(models := [each for each in found if each]) > 1:
+            raise UsageError("Only one network of your own can be fused; leave the others out.")
+        return ",".join(names), next(iter(models), None)
     if features is None or (isinstance(features, str) and not _names_a_file(features)):
         return features, None
     if task != "identity":
@@ -115,7 +122,9 @@ def _best_expression_features(method: str, settings: Mapping[str, Setting]) -> s
     names_its_own = method != "auto" and METHODS[method].features != Pixels.name
     if names_its_own or any(key in Pixels.settings for key in settings):
         return None
-    return "builtin+sface" if weights.available(weights.SFACE) else "builtin+gradient"
+    general = "sface" if weights.available(weights.SFACE) else "gradient"
+    # The classical methods are defined on one vector, so only `auto` gets a branch for each.
+    return f"builtin,{general}" if method == "auto" else f"builtin+{general}"
 
 
 def _best_detector(data: Data, encoder: Encoder) -> str:
