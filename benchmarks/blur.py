@@ -1,6 +1,7 @@
 """Whether `--blur` leaves anyone recognisable, and what else it spoils.
 
-python benchmarks/blur.py photos LFW CFP [FEWFACE]   FEWFACE is another release's command
+python benchmarks/blur.py photos LFW CFP             who is still named in a copy
+python benchmarks/blur.py faceless LFW [FEWFACE]     the area hidden, also by another release
 python benchmarks/blur.py only LFW CFP               whom `--only` hides
 python benchmarks/blur.py videos LFW [FOLDER]        FOLDER keeps the clips and their copies
 
@@ -30,7 +31,7 @@ RATE, SIZE = 25, (640, 360)
 CLEAR = 5
 
 
-def photos(scratch, lfw, cfp, *other):
+def photos(scratch, lfw, cfp):
     Recognizer.create(nobody := scratch / "nobody.fewface")
     rows = []
     sets = {
@@ -44,6 +45,8 @@ def photos(scratch, lfw, cfp, *other):
         rows.append((name, len(files), _named(people, originals), _named(people, copies)))
     print_table(["Enrolled from these very photos", "Photos", "Named", "Named in the copy"], rows)
 
+
+def faceless(scratch, lfw, *other):
     rows = []
     for name, images in _faceless(lfw).items():
         (folder := scratch / name).mkdir()
@@ -245,4 +248,6 @@ def _spoilt(command, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        {"photos": photos, "only": only, "videos": videos}[sys.argv[1]](Path(name), *sys.argv[2:])
+        {"photos": photos, "faceless": faceless, "only": only, "videos": videos}[sys.argv[1]](
+            Path(name), *sys.argv[2:]
+        )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from fewface.core.errors import UsageError
-from fewface.core.faces import LOOK_ALIKE, STRANGER, Box, Match
+from fewface.core.faces import LOOK_ALIKE, STRANGER, Box, Detection, Match
 from fewface.core.text import label_key
 from fewface.gallery import Snapshot
 from fewface.images.picture import Picture
@@ -14,9 +14,12 @@ BLUR_RATE = 0.001
 RESEMBLANCE_RATE = 0.5
 # A doubtful detection that lies this far inside a face is a part of that face.
 WITHIN = 0.7
-# Hands, cloth and leaves fail the detector's closer look, and the encoder sees next to nothing in
-# them: less than this share of a quality that is poor. A true face seldom fails both.
+# Hands, cloth and leaves fail the detector's closer look, and the encoder sees little in them: less
+# than this share of a quality that is poor. A true face seldom fails both.
 FACELESS = 0.45
+# At log-odds of being human above the first, that is overruled. Below the second, as for most
+# animals, only a closer look with this score is believed. Blurred faces lie between the two.
+HUMAN, ANIMAL, SURE_SCORE = 1.5, -3.5, 0.8
 
 
 class Concealment:
@@ -51,15 +54,19 @@ class Concealment:
 
     def doubtful(self, picture: Picture, faces: Sequence[Box], any_turn: bool = True) -> list[Box]:
         """What might be a face, beside `faces`. All boxes are in the original's pixels."""
-        pipeline, boxes = self._pipeline, []
-        least = FACELESS * pipeline.recipe.prior.poor_quality
-        for found in pipeline.detector.candidates(picture, any_turn=any_turn):
-            box = found.box.scaled(picture.scale)
-            if any(_is_part(box, face) for face in faces):
-                continue
-            if found.score or not least or pipeline.face_at(picture, found).quality >= least:
-                boxes.append(box)
-        return boxes
+        found = self._pipeline.detector.candidates(picture, any_turn=any_turn)
+        boxes = ((each.box.scaled(picture.scale), each) for each in found)
+        others = (pair for pair in boxes if not any(_is_part(pair[0], face) for face in faces))
+        return [box for box, each in others if self._may_be_face(picture, each)]
+
+    def _may_be_face(self, picture: Picture, found: Detection) -> bool:
+        pipeline = self._pipeline
+        if found.score >= SURE_SCORE or not pipeline.encoder.is_learned:
+            return True
+        face, poor = pipeline.face_at(picture, found), pipeline.recipe.prior.poor_quality
+        humanity = pipeline.encoder.humanity(face.vector[None]).item()
+        shows_face = found.score > 0 or face.quality >= FACELESS * poor
+        return humanity > (ANIMAL if shows_face else HUMAN)
 
 
 def _is_part(box: Box, face: Box) -> bool:

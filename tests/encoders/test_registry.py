@@ -7,7 +7,7 @@ from PIL import Image
 
 from fewface import Recognizer
 from fewface.core.vectors import unit
-from fewface.encoders import FEATURES, Embedding, Encoder, Tracking
+from fewface.encoders import FEATURES, Embedding, Encoder
 from fewface.encoders.gradient_maps import Block, gradient_maps
 from fewface.encoders.priors import Prior
 from fewface.evaluation import evaluate
@@ -23,7 +23,6 @@ class Small(Encoder):
     input_size = (32, 32)
     length = BLOCKS[0].length
     is_learned = True
-    tracking = Tracking(usual=(0.5, 0.6), strict=(0.6, 0.7))
 
     def _encode(self, crop):
         square = self.square(crop)

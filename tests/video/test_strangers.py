@@ -39,7 +39,7 @@ def test_evidence_is_the_weighted_mean_of_the_scores(scores, weights):
     for row, weight in zip(scores, weights, strict=True):
         mean.add(Scores(-row, row), row[0], weight)
     expected = np.average(scores, axis=0, weights=weights)
-    np.testing.assert_allclose(mean.mean[0], [-expected, expected], atol=1e-9)
+    np.testing.assert_allclose(mean.mean[0][:2], [-expected, expected], atol=1e-9)
     np.testing.assert_allclose(mean.mean[1], expected[0], atol=1e-9)
 
 

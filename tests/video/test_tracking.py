@@ -6,7 +6,7 @@ from fewface import Recognizer
 from fewface.images.drawing import NAMED, UNKNOWN
 from fewface.video import Video
 from fewface.video.following import Follower
-from fewface.video.likeness import Likeness
+from fewface.video.reidentification import Reidentifier
 from tests.video.clips import RATE, has_colour, hold, nobody, read, scene, spans, write
 
 STRANGER, OTHER_STRANGER = 30, 33
@@ -120,7 +120,7 @@ def test_each_person_of_a_real_clip_is_one_appearance(people, shared_data, name,
 
 
 def test_most_frames_are_neither_scanned_nor_embedded(people, shared_data, monkeypatch):
-    probes = calls_of(monkeypatch, Likeness, "probe")
+    probes = calls_of(monkeypatch, Reidentifier, "probe")
     scans = calls_of(monkeypatch, Follower, "scan")
     moments = list(Video(people, shared_data / "video/book.mkv").moments())
     assert all(len(moment.matches) == 1 for moment in moments)

@@ -1,12 +1,12 @@
 """Encoders turn a face's crop into a vector. They are fixed: none ever sees a label."""
 
-from fewface.encoders.base import Embedding, Encoder, Tracking
+from fewface.encoders.base import Embedding, Encoder
 from fewface.encoders.embedder import Embedder
 from fewface.encoders.expression import ExpressionBuiltin, ExpressionGradient, ExpressionSFace
 from fewface.encoders.gradient import Gradient
 from fewface.encoders.pixels import Pixels
 
-__all__ = ["FEATURES", "SIDE_BY_SIDE", "Embedding", "Encoder", "Tracking"]
+__all__ = ["FEATURES", "SIDE_BY_SIDE", "Embedding", "Encoder"]
 
 # The values of `--features`, with the encoder for each task that they serve.
 FEATURES: dict[str, dict[str, type[Encoder]]] = {

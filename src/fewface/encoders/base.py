@@ -25,14 +25,6 @@ class Embedding(NamedTuple):
     """How recognisable the face is, from 0 to 1."""
 
 
-class Tracking(NamedTuple):
-    """The cosine that a face in a video needs to join a track: if it moved gradually, or jumped."""
-
-    usual: tuple[float, float]
-    strict: tuple[float, float]
-    """For a face that would gain a name, or give one, by joining."""
-
-
 @dataclass(frozen=True)
 class Encoder(ABC):
     """A subclass gives `name`, `length` and `_encode`, and whichever other facts differ."""
@@ -54,8 +46,6 @@ class Encoder(ABC):
     has_slow_references: ClassVar[bool] = False
     """Whether a gallery should store the result of `references`, and not compute it to open."""
     max_faces: ClassVar[int] = 50_000
-    tracking: ClassVar[Tracking | None] = None
-    """None if the vectors cannot tell one face in a video from the next."""
 
     @classmethod
     def configured(
@@ -126,7 +116,11 @@ class Encoder(ABC):
 
     def is_human(self, vectors: np.ndarray) -> np.ndarray:
         """False for what the detector has mistaken for a human face, such as a dog's."""
-        return np.ones(len(vectors), bool)
+        return self.humanity(vectors) >= 0
+
+    def humanity(self, vectors: np.ndarray) -> np.ndarray:
+        """The log-odds that each is a human face."""
+        return np.full(len(vectors), np.inf)
 
     def references(self, views: np.ndarray) -> np.ndarray:
         """For each enrolled face's views, the comparable rows that a probe is scored against."""

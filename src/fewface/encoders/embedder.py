@@ -7,7 +7,7 @@ from PIL import Image
 
 from fewface.core.errors import WeightsError
 from fewface.core.vectors import unit
-from fewface.encoders.base import Embedding, Encoder, Tracking
+from fewface.encoders.base import Embedding, Encoder
 from fewface.encoders.model import Model, sface
 from fewface.encoders.priors import Prior
 from fewface.runtime.network import Network
@@ -21,7 +21,6 @@ class Embedder(Encoder):
     is_learned = True
     mirrors = True
     max_faces = 1_000_000
-    tracking = Tracking(usual=(0.36, 0.45), strict=(0.50, 0.60))
 
     @property
     def name(self) -> str:
@@ -69,8 +68,8 @@ class Embedder(Encoder):
     def crowding(self, rows: np.ndarray) -> np.ndarray:
         return self.model.calibration.crowding.of(rows)
 
-    def is_human(self, vectors: np.ndarray) -> np.ndarray:
-        return self.model.calibration.humanity.of(self.comparable(vectors)) >= 0
+    def humanity(self, vectors: np.ndarray) -> np.ndarray:
+        return self.model.calibration.humanity.of(self.comparable(vectors))
 
     def prior(self, landmarked: bool) -> Prior:
         calibration = self.model.calibration

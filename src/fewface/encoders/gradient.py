@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from fewface.encoders.base import HEAD, Embedding, Encoder, Tracking, sharpness
+from fewface.encoders.base import HEAD, Embedding, Encoder, sharpness
 from fewface.encoders.gradient_maps import IDENTITY_BLOCKS, gradient_maps, mirrored, shifted
 
 
@@ -14,7 +14,6 @@ class Gradient(Encoder):
     name = "gradient"
     length = sum(block.length for block in IDENTITY_BLOCKS)
     mirrors = True
-    tracking = Tracking(usual=(0.90, 0.96), strict=(0.95, 0.985))
 
     def _encode(self, crop: Image.Image) -> Embedding:
         grey = self.grey(crop, HEAD)

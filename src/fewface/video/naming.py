@@ -9,10 +9,10 @@ import numpy as np
 from fewface.core.faces import STRANGER, Decision, Face
 from fewface.expressions import ExpressionReader
 from fewface.matching import Matcher, Scores
-from fewface.matching.threshold import LEAST_RATE
+from fewface.matching.judge import LEAST_RATE
 from fewface.video.following import Map
 from fewface.video.frames import Frame
-from fewface.video.likeness import Likeness, Probe
+from fewface.video.reidentification import Probe, Reidentifier
 from fewface.video.results import Appearance, TrackedMatch
 from fewface.video.timeline import Stretch, Timeline
 from fewface.video.tracking import FAINT_SECONDS, Mean, Step, Track
@@ -46,7 +46,7 @@ class Namer:
 
     def __init__(
         self,
-        likeness: Likeness,
+        reidentifier: Reidentifier,
         matcher: Matcher | None,
         rate: float,
         closed_set: bool,
@@ -54,7 +54,7 @@ class Namer:
         numbers: Iterator[int],
     ) -> None:
         self.matcher, self.expressions = matcher, expressions
-        self._likeness, self._numbers = likeness, numbers
+        self._reidentifier, self._numbers = reidentifier, numbers
         self._rate, self._closed_set = rate, closed_set
         self._subjects: dict[Track, Subject] = {}
         self._scores: WeakKeyDictionary[Probe, Scores] = WeakKeyDictionary()
@@ -80,14 +80,14 @@ class Namer:
     def margin(self, track: Track, probe: Probe, jumped: bool) -> float:
         """`Track.margin`, but stricter where a name would pass from one face to another."""
         if self.matcher is None:
-            return track.margin(self._likeness, probe, jumped)
+            return track.margin(self._reidentifier, probe, jumped)
         name, own = self._subjects[track].label(), self._score(probe)
         if name != self.label(*own, early=jumped) and (name or self.label(*own, early=True)):
             # Not the latest view, since a dissolve leads from anyone to anyone in small steps.
-            return self._likeness.margin(
+            return self._reidentifier.margin(
                 probe.embedding, track.template, jumped=jumped, strict=True
-            )
-        margin = track.margin(self._likeness, probe, jumped)
+            ).item()
+        margin = track.margin(self._reidentifier, probe, jumped)
         # A face that earns the track's name by itself belongs to it, however unlike it looks.
         return max(margin, 1e-6) if name else margin
 
@@ -107,8 +107,7 @@ class Namer:
     def _score(self, probe: Probe) -> tuple[Scores, float]:
         assert self.matcher
         if probe not in self._scores:
-            rows = self.matcher.score(probe.face.vector[None])
-            self._scores[probe] = Scores(*(each[0] for each in rows))
+            self._scores[probe] = self.matcher.score(probe.face.vector[None]).at(0)
         return self._scores[probe], probe.face.quality
 
     def _rate_for(self, early: bool) -> float:

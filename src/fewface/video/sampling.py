@@ -16,8 +16,8 @@ from fewface.images.picture import Picture
 from fewface.pipeline import FacePipeline
 from fewface.video.decoding import Decoder
 from fewface.video.frames import Frame
-from fewface.video.likeness import Likeness
 from fewface.video.motion import Pace
+from fewface.video.reidentification import Reidentifier
 from fewface.video.sighting import sight, threads
 from fewface.video.source import Source
 from fewface.video.thinning import Thinning
@@ -62,8 +62,8 @@ def sample_clip(
     progress: Progress | None = None,
 ) -> Clip:
     """The stays in a file, or in a file's bytes. Errors call it `name`."""
-    likeness = Likeness(pipeline)
-    cast, first = _Cast(pipeline, likeness), list[tuple[tuple[int, int], int]]()
+    reidentifier = Reidentifier(pipeline)
+    cast, first = _Cast(pipeline, reidentifier), list[tuple[tuple[int, int], int]]()
     with Decoder(Source.of_file(source, name), jobs) as decoder, threads(jobs) as start:
         decoder.thin_out(thinning := Thinning(SHORT_GAP if decoder.length < SHORT_CLIP else GAP))
 
@@ -75,8 +75,8 @@ def sample_clip(
                 # So a poor view in a better one's place counts only if it shows in two looks.
                 yield frame._replace(duration=0.9 * SUSPECT_SECONDS)
 
-        faces = sight(looks(), pipeline, likeness, PACE, start, ahead=min(jobs - 1, 2))
-        for step in Tracker(likeness).run(faces):
+        faces = sight(looks(), pipeline, reidentifier, PACE, start, ahead=min(jobs - 1, 2))
+        for step in Tracker(reidentifier).run(faces):
             cast.add(step, step.frame.time if step.frame else decoder.seconds_read)
         damage = decoder.damage()
     return Clip(*first[0], decoder.seconds_read, thinning.digest.digest(), cast.stays(), damage)
@@ -110,8 +110,8 @@ class _Person:
 class _Cast:
     """The people of a clip. Looks are far apart, so one person's tracks break often."""
 
-    def __init__(self, pipeline: FacePipeline, likeness: Likeness) -> None:
-        self._pipeline, self._likeness = pipeline, likeness
+    def __init__(self, pipeline: FacePipeline, reidentifier: Reidentifier) -> None:
+        self._pipeline, self._reidentifier = pipeline, reidentifier
         self._open: dict[Track, Stay] = {}
         self._people: list[_Person] = []
         self._time: float | None = None
@@ -142,15 +142,13 @@ class _Cast:
         return sorted(stays, key=lambda stay: stay.start)
 
     def _person_of(self, track: Track, stay: Stay) -> _Person:
-        margins = {
-            index: self._likeness.margin(track.template, person.template, jumped=True)
-            for index, person in enumerate(self._people)
-            if person.is_free_for(stay)
-        }
-        if max(margins.values(), default=0) <= 0:
+        free = [person for person in self._people if person.is_free_for(stay)]
+        templates = np.reshape([person.template for person in free], (-1, len(track.template)))
+        margins = self._reidentifier.margin(track.template, templates, jumped=True)
+        if margins.max(initial=0) <= 0:
             self._people.append(_Person(track.template))
             return self._people[-1]
-        person = self._people[max(margins, key=margins.__getitem__)]
+        person = free[margins.argmax()]
         person.template = person.template + track.template
         return person
 

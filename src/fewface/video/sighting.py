@@ -12,8 +12,8 @@ from fewface.core.parallel import blas_threads
 from fewface.pipeline import FacePipeline
 from fewface.video.following import Follower, Link, Map
 from fewface.video.frames import Frame
-from fewface.video.likeness import Likeness, Probe
 from fewface.video.motion import Pace, ScanPlan, ScanPlanner
+from fewface.video.reidentification import Probe, Reidentifier
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ def threads(jobs: int) -> Iterator[Map]:
 def sight(
     frames: Iterable[Frame],
     pipeline: FacePipeline,
-    likeness: Likeness,
+    reidentifier: Reidentifier,
     pace: Pace,
     start: Map,
     ahead: int,
@@ -72,7 +72,7 @@ def sight(
         is_needless = later and all(map(follower.is_following, later.faces()))
         links = follower.step(frame, [] if is_needless else faces(), plan.is_cut)
         doubtful = [link.seen.detection for link in links if not link.before]
-        probes = start(partial(likeness.probe, frame.picture), doubtful)
+        probes = start(partial(reidentifier.probe, frame.picture), doubtful)
         return Sighted(frame, plan.is_cut, links, probes)
 
     return _delayed(map(follow, _delayed(_paired(map(scan, frames)), ahead)), ahead)

@@ -6,11 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
 from fewface.core.faces import Box, Face
 from fewface.pipeline.face_pipeline import box_in_original
 from fewface.video.following import ALIKE, JUMP, Observation, shared_part
 from fewface.video.frames import Frame
-from fewface.video.likeness import Likeness, Probe
+from fewface.video.reidentification import Probe, Reidentifier
 from fewface.video.sighting import Sighted
 
 T = TypeVar("T")
@@ -93,10 +95,10 @@ class Track:
         lasting = self._seconds >= FAINT_SECONDS and self._frames > 2
         return not self.suspect and (self._clear or lasting)
 
-    def margin(self, likeness: Likeness, probe: Probe, jumped: bool) -> float:
+    def margin(self, reidentifier: Reidentifier, probe: Probe, jumped: bool) -> float:
         """Positive if a face is like the track as a whole, or like its latest view."""
-        views = self.template, self.probe.embedding
-        return max(likeness.margin(probe.embedding, view, jumped=jumped) for view in views)
+        views = np.stack([self.template, self.probe.embedding])
+        return reidentifier.margin(probe.embedding, views, jumped=jumped).max()
 
 
 class Step(NamedTuple, Generic[T]):
@@ -113,10 +115,12 @@ class Tracker:
     """`margin` is positive for a face that belongs to a track, given whether it has jumped."""
 
     def __init__(
-        self, likeness: Likeness, margin: Callable[[Track, Probe, bool], float] | None = None
+        self,
+        reidentifier: Reidentifier,
+        margin: Callable[[Track, Probe, bool], float] | None = None,
     ) -> None:
-        self._likeness = likeness
-        self._margin = margin or (lambda track, *face: track.margin(likeness, *face))
+        self._reidentifier = reidentifier
+        self._margin = margin or (lambda track, *face: track.margin(reidentifier, *face))
         self._tracks: list[Track] = []
 
     def run(self, frames: Iterable[Sighted]) -> Iterator[Step[Track]]:
@@ -163,7 +167,9 @@ class Tracker:
 
     def _may_be(self, track: Track, probe: Probe) -> bool:
         """Whether a face that did not join a track may just be it, turned away or half covered."""
-        is_alike = self._likeness.margin(probe.embedding, track.probe.embedding, jumped=False) >= 0
+        is_alike = (
+            self._reidentifier.margin(probe.embedding, track.probe.embedding, jumped=False) >= 0
+        )
         return probe.face.quality < (FADING_VIEW if is_alike else POOR_VIEW) * track.best.quality
 
     def _end_replaced(self) -> list[Track]:

@@ -23,10 +23,10 @@ from fewface.recognizer import Recognizer
 from fewface.video.blurring import THOROUGH, Blur
 from fewface.video.decoding import Decoder
 from fewface.video.frames import Frame, GivenFrames, read_given, until
-from fewface.video.likeness import Likeness
 from fewface.video.motion import Pace
 from fewface.video.naming import Namer, Subject
 from fewface.video.painting import Boxes, Painter, Style
+from fewface.video.reidentification import Reidentifier
 from fewface.video.results import Appearance, Event, Moment, TrackedMatch
 from fewface.video.sighting import sight, threads
 from fewface.video.source import Source
@@ -269,15 +269,15 @@ class Video:
         with threads(self._jobs) as start:
             for _, run in groupby(frames, revision):
                 pipeline, matcher = self._gallery()
-                likeness = Likeness(pipeline, only_finds=matcher is None)
+                reidentifier = Reidentifier(pipeline, only_finds=matcher is None)
                 closed_set = bool(people and people.closed_set)
-                namer = Namer(likeness, matcher, self._rate, closed_set, reader, numbers)
+                namer = Namer(reidentifier, matcher, self._rate, closed_set, reader, numbers)
                 pace = Pace() if pipeline.detector.is_quick else Pace(scan=0.5)
                 ahead = 0 if live or self._jobs == 1 else AHEAD
                 if self._blur:
                     pace, ahead = THOROUGH, min(ahead, self._jobs)
-                faces = sight(run, pipeline, likeness, pace, start, ahead, can_wait=not live)
-                for step in Tracker(likeness, namer.margin).run(faces):
+                faces = sight(run, pipeline, reidentifier, pace, start, ahead, can_wait=not live)
+                for step in Tracker(reidentifier, namer.margin).run(faces):
                     yield namer.name(step, start)
 
     def _gallery(self) -> tuple[FacePipeline, Matcher | None]:
