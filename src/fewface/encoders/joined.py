@@ -34,7 +34,6 @@ class Joined(Encoder):
     is_learned = _as_main("is_learned")
     mirrors = _as_main("mirrors")
     has_slow_references = _as_main("has_slow_references")
-    tracking = _as_main("tracking")
     same_photo = _as_main("same_photo")
     max_faces = _of_all("max_faces", min)
     settings = _of_all("settings", lambda each: sum(each, ()))
@@ -76,8 +75,8 @@ class Joined(Encoder):
     def comparable(self, vectors: np.ndarray) -> np.ndarray:
         return self.main.comparable(self._of(self.main, vectors))
 
-    def is_human(self, vectors: np.ndarray) -> np.ndarray:
-        return self.main.is_human(self._of(self.main, vectors))
+    def humanity(self, vectors: np.ndarray) -> np.ndarray:
+        return self.main.humanity(self._of(self.main, vectors))
 
     def references(self, views: np.ndarray) -> np.ndarray:
         return self.main.references(self._of(self.main, views))
