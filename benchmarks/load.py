@@ -33,6 +33,7 @@ import httpx
 import psutil
 
 from fewface import Recognizer
+from fewface.core.processes import MANY
 
 ENROLLED = 200
 SHARES = {"enroll": 0.05, "verify": 0.05, "people": 0.02, "photo": 0.07, "forget": 0.01}
@@ -240,6 +241,8 @@ def main(lfw: Path, clients: int, requests: int, photos: int, rounds: int) -> bo
         probes = list(dict.fromkeys(call for call in calls if call.kind == "identify"))
         printed, _, _ = command_line(gallery, [call.pictures[0] for call in probes])
         with serving(gallery) as server:
+            # This starts the workers, whose memory would otherwise look like growth.
+            server.load(probes[:1] * (MANY + 100), clients)
             answers, mixed_seconds, memory = [], 0.0, []
             for part in range(4):
                 quarter = calls[part * requests // 4 : (part + 1) * requests // 4]
@@ -254,7 +257,7 @@ def main(lfw: Path, clients: int, requests: int, photos: int, rounds: int) -> bo
     shares = [ours / theirs for ours, theirs in zip(served, commanded, strict=True)]
     share, rate = statistics.median(shares), statistics.median(commanded)
     mixed = sum(len(call.pictures) for call in calls) / mixed_seconds
-    # The first half includes the warming up, and the start of the workers.
+    # The first quarter includes the warming up.
     growth = memory[3] / memory[1] - 1
     waits = statistics.quantiles([answer.seconds for answer in answers], n=100)
     print(f"{requests:,} mixed requests from {clients} clients")

@@ -22,7 +22,7 @@ from fewface.runtime import weights
 
 log = logging.getLogger("fewface")
 
-Features: TypeAlias = str | os.PathLike[str]
+Features: TypeAlias = str | os.PathLike[str] | Model
 """A name, or the file of a calibrated network."""
 
 # Pictures that all have one size are ready-made crops up to these sides.
@@ -84,6 +84,8 @@ def plan(
 
 def opened(features: Features | None, task: str = "identity") -> tuple[str | None, Model | None]:
     """A path, or a text that names an ONNX file, is the user's own network."""
+    if isinstance(features, Model):
+        return features.name, features
     if isinstance(features, str) and "," in features and not Path(features).is_file():
         names, found = zip(
             *(opened(each.strip(), task) for each in features.split(",")), strict=True

@@ -57,6 +57,8 @@ class Face(Found):
     """The detector's confidence, from 0 to 1."""
     vector: list[float] | None = None
     """Of unit length. Present when it was asked for."""
+    model: str | None = None
+    """Comes with the vector, and says which network gave it."""
 
 
 class Match(Found):
@@ -287,7 +289,6 @@ class Question(Shape):
     group: int | None
     """The group that the face stands for, if the question is about a whole one."""
     size: int
-    digest: str | None
 
 
 class Questions(Shape):

@@ -7,7 +7,7 @@ from PIL import Image, ImageFilter
 from playwright.sync_api import expect
 
 import fewface
-from fewface.core.faces import LOOK_ALIKE
+from fewface.core.faces import CROWDED, LOOK_ALIKE
 from tests.server.page.steps import (
     PHONE,
     choose,
@@ -161,6 +161,10 @@ def test_an_unknown_face_says_why(weights, shared_data, serve, empty, visit, tmp
     page.route("**/api/identify", lambda route: route.fulfill(json=relative), times=1)
     choose(page, london / "neutral/002.jpg", button="More photos")
     expect(page.locator(".reason")).to_contain_text("resembles Ada")
+    relative["faces"][0]["reason"] = CROWDED
+    page.route("**/api/identify", lambda route: route.fulfill(json=relative), times=1)
+    choose(page, london / "neutral/002.jpg", button="More photos")
+    expect(page.locator(".reason")).to_contain_text("too alike to tell")
     choose(page, tmp_path / "blurred.png", button="More photos")
     expect(verdict(page)).to_have_text("Unclear")
     give_name(page, "Bea")

@@ -1,14 +1,15 @@
 """Routes that look at an uploaded picture, and keep nothing of it."""
 
-from contextlib import ExitStack
-from functools import cache, partial
+from contextlib import ExitStack, suppress
+from functools import lru_cache, partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form
 
-from fewface.core.errors import PictureError
+from fewface.core.errors import GalleryError, PictureError
 from fewface.core.faces import Face, Match
 from fewface.detecting import FaceFinder
+from fewface.encoders.model import Model
 from fewface.images.reading import read_picture
 from fewface.recognizer import Recognizer
 from fewface.server import schemas
@@ -21,8 +22,16 @@ def routes(people: Recognizer, lifetime: ExitStack) -> APIRouter:
     """Closing `lifetime` ends the worker processes that a long spell of load starts."""
     router, lane = new_router("Recognising"), Lane(people.jobs)
     # Made when first needed, since a gallery of a classical method needs no weights.
-    finder = cache(partial(FaceFinder, people.expression))
+    finder = lru_cache(maxsize=1)(partial(FaceFinder, people.expression))
     on_every_core = lifetime.enter_context(people.identifying(0))
+    model = people.recipe.model
+
+    def own_network() -> Model | None:
+        """The gallery's, if it has one. While the gallery is away, the one that it had."""
+        nonlocal model
+        with suppress(GalleryError):
+            model = people.recipe.model
+        return model
 
     def photo_of(face: Face, match: Match) -> int | None:
         # Earlier releases could store one face under two names.
@@ -60,20 +69,22 @@ def routes(people: Recognizer, lifetime: ExitStack) -> APIRouter:
         image: Picture,
         vectors: Annotated[bool, Form(description="Also return each face's vector.")] = False,
     ) -> schemas.Detected:
-        """Find the faces in a picture. The gallery plays no part, and the picture is not kept."""
+        """Find the faces in a picture. Nobody is named, and the picture is not kept."""
         upload = Upload(image)
         faces = [
             schemas.Face(file=upload.name, status="face", **face.to_dict(vector=vectors))
-            for face in finder().faces(read_picture(upload), upload.name)
+            for face in finder(own_network()).faces(read_picture(upload), upload.name)
         ]
         return schemas.Detected(faces=faces)
 
     @router.post("/verify")
     @lane
     def verify(first: Picture, second: Picture) -> schemas.Verified:
-        """Say whether two pictures show one person. The gallery plays no part."""
+        """Say whether two pictures show one person. The gallery's people play no part."""
         rate = people.false_match_rate
-        result = people.verify(Upload(first), Upload(second), false_match_rate=rate)
+        result = people.verify(
+            Upload(first), Upload(second), false_match_rate=rate, features=own_network()
+        )
         return schemas.Verified(**result.to_dict())
 
     return router

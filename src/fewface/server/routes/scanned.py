@@ -94,7 +94,6 @@ def routes(collection: Collection, sign: Callable[[str], str]) -> APIRouter:
                 score=round(each.score, 4),
                 group=each.group,
                 size=each.size,
-                digest=digest_of(collection.group(each.group)) if each.group else None,
             )
             for each in collection.suggest(name, limit)
         ]

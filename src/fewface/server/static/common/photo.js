@@ -11,7 +11,7 @@ const PATIENCE_SECONDS = 120;
 const RETRIES = 3;
 
 export const nameOf = (face) =>
-  face.label ?? (face.reason === "poor_quality" ? "Unclear" : "Unknown");
+  face.label ?? (["poor_quality", "crowded"].includes(face.reason) ? "Unclear" : "Unknown");
 
 /** A question mark says that fewface is unsure of it. */
 export const expressionOf = ({ expression }) =>

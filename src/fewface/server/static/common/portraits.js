@@ -84,6 +84,8 @@ onChange(() => {
   }
   const isEnrolled = (path) => path.startsWith("photos/");
   discard((path) => isEnrolled(path) && origins.get(path) !== before.get(path));
+  // Someone may have been forgotten, and their scanned faces with them.
+  if (origins.size < before.size) discard((path) => !isEnrolled(path));
   unchecked = new Set([...addresses.keys()].filter(isEnrolled));
 });
 

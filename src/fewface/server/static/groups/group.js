@@ -43,6 +43,7 @@ function draw(otherwise) {
 
 /** It can be named once its faces are there to be seen. */
 function drawButtons() {
+  fill($("leave-group"), isSaving ? "Cancel" : "Later");
   for (const name of ["group-save", "hide-group", "unname-group"]) {
     $(name).disabled = isSaving || !group;
   }
@@ -63,22 +64,20 @@ const reload = following(async () => {
   tiles.update(group?.faces ?? []);
 });
 
+const correct = (face, route, verb) =>
+  attempt(async (step) => {
+    await state(step, `faces/${face.id}/${route}`);
+    return `${verb} the face in ${face.file}.`;
+  });
+
 function tile(face) {
-  const takeOut = () =>
-    attempt(async (step) => {
-      await state(step, `faces/${face.id}/take-out`);
-      return `Took out the face in ${face.file}.`;
-    });
+  const takeOut = () => correct(face, "take-out", "Took out");
   const open = () => openPhoto(group.faces, face);
   return faceTile(face, open, cornerButton("close", `Take out: ${face.file}`, takeOut));
 }
 
 function takenOutTile(face) {
-  const putBack = () =>
-    attempt(async (step) => {
-      await state(step, `faces/${face.id}/put-back`);
-      return `Put back the face in ${face.file}.`;
-    });
+  const putBack = () => correct(face, "put-back", "Put back");
   const open = () => openPhoto(group.taken_out, face);
   return faceTile(face, open, cornerButton("back", `Put back: ${face.file}`, putBack));
 }

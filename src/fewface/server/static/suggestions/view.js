@@ -1,6 +1,7 @@
 // The Suggestions view: faces that are probably someone known, to be marked yes or no.
 // Nothing is sent until the marks are saved, so the grid keeps still while it is worked through.
 
+import { failure } from "../common/api.js";
 import { attempt } from "../common/changes.js";
 import { $, button, counted, el, fill, icon, keepingFocus, named, onClick } from "../common/dom.js";
 import { gallery, onAnswer } from "../common/gallery.js";
@@ -16,7 +17,7 @@ import { openPhoto } from "../groups/viewer.js";
 const PAGE = 48;
 const KEYS = { y: "yes", n: "no", backspace: null, delete: null };
 
-const keyOf = ({ face, label, digest }) => JSON.stringify([face.id, label, digest]);
+const keyOf = ({ face, label, size }) => JSON.stringify([face.id, label, size]);
 const tiles = new Grid($("questions"), tile, keyOf);
 /** The page of questions, or null until it is loaded. */
 let questions = null;
@@ -68,8 +69,9 @@ function show(page) {
 }
 
 function drawFrame() {
+  const whom = about ? "this person" : "someone whom you have named";
   const none = gallery.people.size
-    ? ["Nothing to ask", "No other face in your photos is close to someone whom you have named."]
+    ? ["Nothing to ask", `No other face in your photos is close to ${whom}.`]
     : [
         "Name someone first",
         "Then the faces that may be theirs are shown here, for you to confirm.",
@@ -140,6 +142,12 @@ const markTheRest = (mark) =>
     mark,
   );
 
+async function digestIfAsAsked(question) {
+  const { size, faces, digest } = await read(`groups/${question.group}`);
+  if (size !== question.size || faces[0].label) throw failure(412);
+  return digest;
+}
+
 /** If it is stopped halfway, the words tell of the part that was saved. */
 async function sendMarks(step) {
   const marked = questions.filter((question) => marks.has(keyOf(question)));
@@ -165,7 +173,7 @@ async function sendMarks(step) {
           name,
           face: yes.filter(({ group }) => !group).map(({ face }) => face.id),
           group: groups.map(({ group }) => group),
-          digest: groups.map(({ digest }) => digest),
+          digest: await Promise.all(groups.map(digestIfAsAsked)),
         };
         done.named += (await state(step, "confirm", fields, stillKnown(name))).faces;
       }
