@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 
+from fewface.collection import grouping, linkage
 from fewface.collection.grouping import Grouping, group_faces
 from fewface.collection.teaching import ENOUGH, representatives
 from fewface.core.vectors import unit
@@ -122,8 +123,23 @@ def test_the_faces_to_enrol_are_good_varied_and_no_strangers(random):
     young, old = faces_of(random, axis(1, 0.6), 40), faces_of(random, axis(1, -0.6), 40)
     rows = np.vstack([young, old, faces_of(random, axis(0, 0, 1), 3)])
     qualities = np.append(random.uniform(0, 1, 80), [1, 1, 1])
-    chosen = np.array(representatives(rows, qualities, 0.3))
+    chosen = np.array(representatives(rows, qualities, qualities > 0.3))
     assert len(set(chosen)) == ENOUGH
     assert 3 <= (chosen < 40).sum() <= 5
     assert chosen.max() < 80
     assert qualities[chosen].min() > 0.5
+
+
+def test_thinning_out_many_faces_first_gives_the_same_groups(random, monkeypatch):
+    centres = unit(random.normal(size=(300, 128)))
+    rows = np.vstack(
+        [faces_of(random, centre, 1 + number % 9) for number, centre in enumerate(centres)]
+    )
+    qualities = random.uniform(0, 2, len(rows))
+    exact = grouped(rows, qualities)
+    monkeypatch.setattr(linkage, "MANY", 10)
+    for module in (linkage, grouping):
+        monkeypatch.setattr(module, "TILE", 16)
+    thinned = grouped(rows, qualities)
+    assert (exact != 0).mean() > 0.9
+    assert adjusted_rand_score(exact, thinned) == 1

@@ -48,13 +48,14 @@ def scan(
     unforget: Annotated[
         bool, typer.Option("--unforget", help="Index the faces of forgotten people again.")
     ] = False,
+    features: options.Network = None,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
 ) -> None:
     """Index every face under some folders, and group the people who recur."""
     from fewface.collection import Collection, open_or_create
 
-    if drop and (learn_tags or regroup or unforget):
+    if drop and (learn_tags or regroup or unforget or features):
         raise UsageError("--drop scans nothing; give the other options to a scan of their own.")
     if drop:
         dropped = open_index(gallery).drop(*folders)
@@ -62,7 +63,7 @@ def scan(
         return
     if not gallery.exists() and (missing := [each for each in folders if not each.exists()]):
         raise DataError(f"There is no folder {missing[0]}; check the path.")
-    photos = Collection(open_or_create(gallery, jobs))
+    photos = Collection(open_or_create(gallery, jobs, features))
     with running_on(cluster), printing.progress_bar("Scanning") as progress:
         report = photos.scan(
             *folders, learn_tags=learn_tags, regroup=regroup, unforget=unforget, progress=progress

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fewface.collection import crops, former, indexing, statements, survey, tags
+from fewface.collection.comparing import Likeness
 from fewface.collection.contents import StoredFaces
 from fewface.collection.copying import CopyReport, copy_photos
 from fewface.collection.index_file import IndexFile, column, get, put
 from fewface.collection.indexing import ScanReport
 from fewface.collection.ledger import Ledger
-from fewface.collection.likeness import Likeness
 from fewface.collection.reencoding import follow_encoder
 from fewface.collection.regrouping import is_outdated, update_groups
 from fewface.collection.searching import Hit, search
@@ -29,12 +29,13 @@ from fewface.core.parallel import Progress
 from fewface.core.text import counted
 from fewface.datasets import Problem
 from fewface.datasets.folders import real_path
-from fewface.gallery import Snapshot
+from fewface.gallery import Snapshot, training
 from fewface.gallery.database import UnwritableError
 from fewface.gallery.file import GalleryFile
 from fewface.images.metadata import bare_file
 from fewface.images.reading import PictureSource, describe, read_picture
 from fewface.matching.threshold import check_rate
+from fewface.pipeline.planning import default_recipe
 from fewface.recognizer import PathLike, Recognizer
 from fewface.runtime import weights
 
@@ -379,16 +380,44 @@ class Collection:
         return roots
 
 
-def open_or_create(gallery: PathLike, jobs: int | None = None) -> Recognizer:
-    """Open a gallery to scan for, after making an empty one if there is none."""
-    if not (file := GalleryFile(gallery)).is_occupied():
+def open_or_create(
+    gallery: PathLike, jobs: int | None = None, features: PathLike | None = None
+) -> Recognizer:
+    """Open a gallery to scan for, after making an empty one if there is none.
+
+    `features` is "sface" or a file from `calibrate`. A gallery with others is changed to them.
+    """
+    file = GalleryFile(gallery)
+    if not file.is_occupied():
         _need_weights()
+        Likeness(recipe := default_recipe(features))
         try:
-            Recognizer.create(gallery)
+            training.write(file, recipe, [])
         except GalleryError:
             # Another scan may have been quicker.
             if not file.is_occupied():
                 raise
+    people = Recognizer(gallery, jobs=jobs)
+    if features is None:
+        return people
+    Likeness(wanted := default_recipe(features))
+    if (was := people.recipe).encoder.fingerprint == wanted.encoder.fingerprint:
+        return people
+    Likeness(was)
+    log.info("Changing %s from %s to %s.", file.name, was.features, wanted.features)
+    if people.labels:
+        Recognizer.train(
+            gallery,
+            gallery,
+            method=was.method,
+            features=features,
+            settings=was.settings,
+            force=True,
+            seed=was.seed,
+            jobs=jobs,
+        )
+    else:
+        training.write(file, wanted, [], force=True)
     return Recognizer(gallery, jobs=jobs)
 
 

@@ -6,13 +6,14 @@ best, and add nothing to its mean, so they cannot draw two people together.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from fewface.collection.linkage import BLOCK, link
-from fewface.core.parallel import blas_threads
-from fewface.core.vectors import unit
+from fewface.collection.linkage import BLOCK, TILE, link
+from fewface.core.parallel import ordered_map
+from fewface.core.vectors import parts_of, sums_by, unit
 from fewface.matching.judge import FaceSets, Judge
 
 # How often two strangers may reach the two levels of `Grouping`. Chosen on LFW's names A–L, as they
@@ -25,6 +26,8 @@ BURST = 0.9
 SHARED_PHOTOS = 0.1
 # A cluster's own likeness is trusted from this many faces on.
 ESTABLISHED = 3
+# So many faces at a time are expanded to full precision, which bounds the memory.
+PART = 4096
 
 
 class Grouping(NamedTuple):
@@ -39,6 +42,16 @@ class Grouping(NamedTuple):
     @classmethod
     def of(cls, judge: Judge) -> "Grouping":
         return cls(judge.level(LINK_RATE), judge.level(JOIN_RATE))
+
+
+def is_good(judge: Judge, vectors: np.ndarray, qualities: np.ndarray) -> np.ndarray:
+    """Which faces may start a group, or join two."""
+    good = np.zeros(len(vectors), bool)
+    for part in parts_of(np.arange(len(vectors)), PART):
+        # A baby's quality is low for its being a baby, which its crowding already allows for.
+        least = judge.prior.grouped_quality * (1 - judge.sets(vectors[part]).crowding ** 2 / 2)
+        good[part] = (qualities[part] >= least) & judge.encoder.is_human(vectors[part])
+    return good
 
 
 def group_faces(
@@ -57,17 +70,13 @@ def group_faces(
     and so on. `excluded` has pairs of a face's index and a group that it must not join.
     """
     groups = np.zeros(len(vectors), int) if groups is None else groups
-    faces, rules = judge.sets(vectors, qualities), rules or Grouping.of(judge)
-    # A baby's quality is low for its being a baby, which its crowding already allows for.
-    good = qualities >= judge.prior.grouped_quality * (1 - faces.crowding**2 / 2)
-    good &= judge.encoder.is_human(vectors)
-    clusters = _Clusters(judge, faces, good, photos, groups, excluded, rules)
+    rules = rules or Grouping.of(judge)
+    clusters = _Clusters(judge, vectors, qualities, photos, groups, excluded, rules)
     roots = link(clusters.means, clusters.signs, rules.link, clusters.join, jobs)
     homes = (
         np.where(clusters.of_face >= 0, roots[clusters.of_face], -1) if len(roots) else groups - 1
     )
-    with blas_threads(1):
-        clusters.add_poor(homes, np.unique(roots))
+    clusters.add_poor(homes, np.unique(roots), jobs)
 
     numbers = np.array([*clusters.group, 0])
     sizes = np.bincount(homes[homes >= 0], minlength=len(numbers))
@@ -82,38 +91,46 @@ class _Clusters:
     def __init__(
         self,
         judge: Judge,
-        faces: FaceSets,
-        good: np.ndarray,
+        vectors: np.ndarray,
+        qualities: np.ndarray,
         photos: np.ndarray,
         groups: np.ndarray,
         excluded: Iterable[tuple[int, int]],
         rules: Grouping,
     ) -> None:
-        self.judge, self.faces, self.rules, self.photo_of = judge, faces, rules, photos.tolist()
-        rows, self.signs = judge.averageable(faces, rules.link)
+        self.judge, self.rules, self.photo_of = judge, rules, photos
+        self.vectors, self.qualities = vectors, qualities
+        good = is_good(judge, vectors, qualities)
+        self.signs = judge.averageable(self._sets(np.arange(0)), rules.link)[1]
         grouped, loose = groups > 0, (groups == 0) & good
         numbers, of_grouped = np.unique(groups[grouped], return_inverse=True)
         self.group: list[int] = numbers.tolist() + [0] * int(loose.sum())
-        self.of_face = np.full(len(rows), -1)
+        self.of_face = np.full(len(vectors), -1)
         self.of_face[grouped] = of_grouped
         self.of_face[loose] = np.arange(len(numbers), len(self.group))
 
         counted = self.of_face[good]
         weights = np.bincount(counted, minlength=len(self.group))
         self.weight: list[float] = weights.tolist()
-        self.means = np.zeros((len(self.group), rows.shape[1]), np.float32)
-        np.add.at(self.means, counted, rows[good])
+        self.means = np.zeros((len(self.group), len(self.signs)), np.float32)
+        for part in parts_of(np.flatnonzero(good), PART):
+            own, codes = np.unique(self.of_face[part], return_inverse=True)
+            self.means[own] += sums_by(codes, judge.averageable(self._sets(part), rules.link)[0])
         self.means /= np.maximum(weights, 1)[:, None]
 
-        self.photos: list[set[int]] = [set() for _ in self.group]
-        for cluster, photo in zip(self.of_face.tolist(), self.photo_of, strict=True):
-            if cluster >= 0:
-                self.photos[cluster].add(photo)
+        # A million sets of one would take more memory than the vectors do.
+        self._lone_photos = np.r_[np.zeros(len(numbers), int), photos[loose]]
+        self._photos: defaultdict[int, set[int]] = defaultdict(set)
+        for cluster, photo in zip(of_grouped.tolist(), photos[grouped].tolist(), strict=True):
+            self._photos[cluster].add(photo)
         self.face_barred: defaultdict[int, set[int]] = defaultdict(set)
         self.barred: defaultdict[int, set[int]] = defaultdict(set)
         for face, group in excluded:
             self.face_barred[face].add(group)
             self.barred[int(self.of_face[face])].add(group)
+
+    def photos(self, cluster: int) -> set[int]:
+        return self._photos.get(cluster) or {int(self._lone_photos[cluster])}
 
     def join(self, a: int, b: int, score: float) -> bool:
         if not self._may_join(a, b, score):
@@ -123,30 +140,45 @@ class _Clusters:
         self.means[a] += (self.means[b] - self.means[a]) * (second / (first + second))
         self.weight[a] = max(first, second) if is_burst else first + second
         self.group[a] = self.group[a] or self.group[b]
-        smaller, self.photos[a] = sorted((self.photos[a], self.photos[b]), key=len)
-        self.photos[a] |= smaller
+        smaller, self._photos[a] = sorted((self.photos(a), self.photos(b)), key=len)
+        self._photos[a] |= smaller
+        self._photos.pop(b, None)
         if b in self.barred:
             self.barred[a] |= self.barred[b]
         return True
 
-    def add_poor(self, homes: np.ndarray, clusters: np.ndarray) -> None:
+    def add_poor(self, homes: np.ndarray, clusters: np.ndarray, jobs: int) -> None:
         """Give the faces that have no home one of `clusters`, the surest faces first."""
+        faces, judge, least = np.flatnonzero(homes < 0), self.judge, self.rules.join
+        if not len(faces) or not len(clusters):
+            return
+        blocks = [judge.averageable(self._sets(part), least)[0] for part in parts_of(faces, BLOCK)]
+
+        def search(some: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            others = judge.averageable(self._templates(some), least)[0] * self.signs
+            scores, nearest = [], []
+            for block in blocks:
+                nearest.append((products := block @ others.T).argmax(axis=1))
+                scores.append(products[np.arange(len(block)), nearest[-1]])
+            return np.concatenate(scores), some[np.concatenate(nearest)]
+
+        highest, best = np.full(len(faces), -np.inf), np.zeros(len(faces), int)
+        for scores, nearest in ordered_map(search, parts_of(clusters, TILE), jobs):
+            highest, best = np.maximum(highest, scores), np.where(scores > highest, nearest, best)
+        offers = np.argsort(-highest, kind="stable")[: (highest >= least).sum()]
+        for face, cluster in zip(faces[offers].tolist(), best[offers].tolist(), strict=True):
+            photo, barred = int(self.photo_of[face]), self.face_barred.get(face, ())
+            if photo not in (photos := self.photos(cluster)) and self.group[cluster] not in barred:
+                homes[face], self._photos[cluster] = cluster, photos
+                photos.add(photo)
+
+    def _sets(self, faces: np.ndarray) -> FaceSets:
+        return self.judge.sets(self.vectors[faces], self.qualities[faces])
+
+    def _templates(self, clusters: np.ndarray) -> FaceSets:
         # At unit length, a stranger is as likely to pass for a large cluster as for a small one.
-        faces, means = np.flatnonzero(homes < 0), self.means[clusters]
-        templates = self.judge.of_rows(unit(means[:, :-2]))
-        offers: list[tuple[float, int, int]] = []
-        for start in range(0, len(faces) if len(clusters) else 0, BLOCK):
-            block = faces[start : start + BLOCK]
-            scores = self.judge.scores(self.faces[block], templates)
-            scores -= np.outer(self.faces.poorness[block], means[:, -1])
-            best = clusters[scores.argmax(axis=1)]
-            offers += zip(scores.max(axis=1).tolist(), block.tolist(), best.tolist(), strict=True)
-        for score, face, cluster in sorted(offers, reverse=True):
-            photo, barred = self.photo_of[face], self.face_barred.get(face, ())
-            free = photo not in self.photos[cluster] and self.group[cluster] not in barred
-            if free and score >= self.rules.join:
-                homes[face] = cluster
-                self.photos[cluster].add(photo)
+        means = self.means[clusters]
+        return replace(self.judge.of_rows(unit(means[:, :-2])), poorness=means[:, -1])
 
     def _may_join(self, a: int, b: int, score: float) -> bool:
         # Groups that the user has seen stay apart, so that their ids and corrections last.
@@ -154,7 +186,7 @@ class _Clusters:
             return False
         if self.group[a] in self.barred.get(b, ()) or self.group[b] in self.barred.get(a, ()):
             return False
-        ours, theirs = self.photos[a], self.photos[b]
+        ours, theirs = self.photos(a), self.photos(b)
         if len(ours & theirs) > SHARED_PHOTOS * min(len(ours), len(theirs)):
             return False
         if min(self.weight[a], self.weight[b]) < ESTABLISHED:

@@ -6,9 +6,10 @@ from itertools import repeat
 
 import numpy as np
 
+from fewface.collection.comparing import rows_at_once
 from fewface.collection.contents import Said, StoredFaces, rows_by
-from fewface.collection.likeness import SCORES_AT_ONCE
 from fewface.core.text import label_key
+from fewface.core.vectors import parts_of
 from fewface.matching import IdentityMatcher, Matcher
 from fewface.matching.threshold import LEAST_RATE
 
@@ -49,7 +50,7 @@ def name_faces(faces: StoredFaces, said: Said, matcher: Matcher, rate: float) ->
     stated = np.fromiter(map(given.get, faces.places.tolist(), repeat(-1)), int)
 
     def guess(rows: np.ndarray, rate: float) -> None:
-        for part in in_parts(rows, len(labels)):
+        for part in parts_of(rows, rows_at_once(len(labels))):
             classes[part], scores[part] = matcher.name_all(
                 faces.vectors[part], faces.qualities[part], rate
             )
@@ -81,12 +82,6 @@ def name_faces(faces: StoredFaces, said: Said, matcher: Matcher, rate: float) ->
         refused, sure = np.array([each.label is None for each in decisions]), stated[rows] >= 0
         classes[rows[~sure & (refused | (refused & sure).any())]] = -1
     return NamedFaces(labels, classes[speakers], stated >= 0, scores, owners, barred)
-
-
-def in_parts(rows: np.ndarray, people: int) -> list[np.ndarray]:
-    """Few enough rows at a time for their scores against every person to fit in the cache."""
-    step = min(max(SCORES_AT_ONCE // people, 1), 2**13)
-    return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
 def _outvoted(groups: np.ndarray, classes: np.ndarray) -> np.ndarray:

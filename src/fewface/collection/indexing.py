@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fewface.collection import survey
+from fewface.collection.comparing import Likeness
 from fewface.collection.erasing import Forgetting, pass_over_emptied
 from fewface.collection.index_file import IndexFile, column, drop_unused, put
-from fewface.collection.likeness import Likeness
 from fewface.collection.places import Places
 from fewface.collection.reencoding import check_encoder
 from fewface.collection.sightings import Sighting, see_clips, see_picture

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fewface.collection import sketches
+from fewface.collection.comparing import Likeness
 from fewface.collection.index_file import among, column
-from fewface.collection.likeness import Likeness
 from fewface.collection.sightings import SeenFace, Sighting
 from fewface.collection.sketches import COPY, EDITED, REWORKED, as_words, distances
 from fewface.core.faces import Box

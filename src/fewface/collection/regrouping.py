@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewface.collection.comparing import Likeness
 from fewface.collection.contents import Said, StoredFaces, read_faces, read_statements, rows_by
 from fewface.collection.index_file import IndexFile, get, put
-from fewface.collection.likeness import Likeness
 from fewface.collection.reencoding import check_encoder
 from fewface.methods.recipe import Recipe
 
@@ -49,8 +49,9 @@ def update_groups(
     rows = np.flatnonzero(faces.is_lead) if afresh else _affected(faces, groups, likeness)
     positions = {row: position for position, row in enumerate(rows.tolist())}
     excluded = [(positions[row], group) for row, group in said.not_in_group if row in positions]
+    vectors = faces.vectors if len(rows) == len(groups) else faces.vectors[rows]
     groups[rows] = likeness.groups(
-        faces.vectors[rows], faces.qualities[rows], faces.shots[rows], groups[rows], excluded, jobs
+        vectors, faces.qualities[rows], faces.shots[rows], groups[rows], excluded, jobs
     )
     _join_the_hidden(faces, groups, said, likeness)
     with index.editing(faces=False) as database:

@@ -54,7 +54,7 @@ def _alike(view: View, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which faces this one would be grouped with, and its score against every face."""
     faces, groups, likeness = view.faces, view.said.groups, view.likeness
     scores = likeness.best(faces.vectors, vector[None])
-    good = faces.qualities >= likeness.poor
+    good = likeness.is_good(faces.vectors, faces.qualities)
     averages = np.bincount(groups, scores * good) / np.maximum(np.bincount(groups, good), 1)
     linked = np.where(groups > 0, averages[groups], scores) >= likeness.same
     return np.isin(faces.places, faces.places[linked | (scores >= likeness.sure)]), scores

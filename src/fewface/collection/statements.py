@@ -33,6 +33,9 @@ class Naming(Enrolment):
     faces: int = 0
     """How many faces were given it."""
 
+    def __bool__(self) -> bool:
+        return self.faces > 0
+
 
 def give_name(
     gallery: Gallery,

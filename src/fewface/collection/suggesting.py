@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewface.collection.guessing import in_parts
+from fewface.collection.comparing import rows_at_once
 from fewface.collection.view import IndexedFace, View
+from fewface.core.vectors import parts_of
 
 # A question is worth asking at the score that this share of strangers reach for somebody. A poor
 # face scores low even for the right person, so it is asked about more readily.
@@ -74,19 +75,22 @@ def nearest_people(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray
     people, scores = np.full(len(rows), -1), np.zeros(len(rows))
     barred = np.array([*names.barred, *_present(view, rows)], int).reshape(-1, 2)
     owners = np.fromiter(map(names.owners.get, view.said.groups[rows].tolist(), repeat(-1)), int)
-    for part in in_parts(np.arange(len(rows)), len(names.labels)):
+    for part in parts_of(np.arange(len(rows)), rows_at_once(len(names.labels))):
         table = view.snapshot.matcher.score(faces.vectors[rows[part]]).reported
         own, each = barred[np.isin(barred[:, 0], rows[part])], np.arange(len(part))
         table[np.searchsorted(rows[part], own[:, 0]), own[:, 1]] = -np.inf
         is_owned = (owners[part] >= 0) & np.isfinite(table[each, owners[part]])
         people[part] = np.where(is_owned, owners[part], table.argmax(axis=1))
         scores[part] = table[each, people[part]]
-    least = np.where(faces.qualities[rows] >= view.likeness.poor, *_least_scores(view))
-    possible = np.isfinite(scores)
+    possible, (usual, lowest) = np.isfinite(scores), _least_scores(view)
+    is_near = scores >= lowest
+    near, encoder = rows[is_near], view.snapshot.recipe.encoder
+    is_worth = (scores[is_near] >= usual) | ~view.is_good(near)
+    is_near[is_near] = is_worth & encoder.is_human(faces.vectors[near])
     return (
         np.where(possible, people, -1),
         scores,
-        possible & ((scores >= least) | (people == owners)),
+        possible & (is_near | (people == owners)),
     )
 
 

@@ -77,10 +77,10 @@ def of_each_look(view: View, rows: np.ndarray) -> list[int]:
 
 def choose(view: View, rows: np.ndarray) -> list[int]:
     vectors = view.snapshot.recipe.encoder.comparable(view.faces.vectors[rows])
-    return rows[representatives(vectors, view.faces.qualities[rows], view.likeness.poor)].tolist()
+    return rows[representatives(vectors, view.faces.qualities[rows], view.is_good(rows))].tolist()
 
 
-def representatives(rows: np.ndarray, qualities: np.ndarray, poor: float) -> list[int]:
+def representatives(rows: np.ndarray, qualities: np.ndarray, good: np.ndarray) -> list[int]:
     """Up to `ENOUGH` faces whose mean is close to that of all.
 
     Each is the one that best makes up for what the others so far lack (herding, after Welling,
@@ -89,7 +89,7 @@ def representatives(rows: np.ndarray, qualities: np.ndarray, poor: float) -> lis
     """
     mean = rows.mean(axis=0)
     likeness = rows @ mean
-    allowed = qualities >= min(poor, qualities.max())
+    allowed = good.copy() if good.any() else qualities == qualities.max()
     if allowed.sum() > ENOUGH:
         allowed &= likeness >= np.quantile(likeness[allowed], 0.25)
         allowed &= qualities >= np.median(qualities[allowed])

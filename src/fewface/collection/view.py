@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fewface.collection.comparing import Likeness
 from fewface.collection.contents import (
     EVERY_FACE,
     Said,
@@ -25,7 +26,6 @@ from fewface.collection.contents import (
 from fewface.collection.grouping import ESTABLISHED
 from fewface.collection.guessing import NamedFaces, name_faces
 from fewface.collection.index_file import among, get
-from fewface.collection.likeness import Likeness
 from fewface.collection.reencoding import check_encoder
 from fewface.collection.regions import Layout
 from fewface.core.errors import NotEnrolledError
@@ -116,6 +116,9 @@ class View:
     def names(self) -> NamedFaces:
         return name_faces(self.faces, self.said, self.snapshot.matcher, self.rate)
 
+    def is_good(self, rows: np.ndarray) -> np.ndarray:
+        return self.likeness.is_good(self.faces.vectors[rows], self.faces.qualities[rows])
+
     def rows_of(self, faces: Iterable[int]) -> np.ndarray:
         ids, rows = self.faces.ids, []
         for face in faces:
@@ -148,8 +151,6 @@ class View:
         faces, names, groups = self.faces, self.names, self.said.groups
         if not groups.any():
             return {}
-        good = faces.is_lead & (faces.qualities >= self.likeness.poor)
-        good_sizes = np.bincount(groups, good)
         members = rows_by(
             groups, np.flatnonzero(faces.is_lead & (groups > 0) & (names.classes < 0))
         )
@@ -158,9 +159,11 @@ class View:
         def is_listed(group: int) -> bool:
             if group not in names.owners:
                 return sizes[group] > 1
-            return bool(
-                good[members[group]].sum() >= max(LEFT_OVER * good_sizes[group], ESTABLISHED)
-            )
+            if sizes[group] < ESTABLISHED:
+                return False
+            rows = np.flatnonzero(faces.is_lead & (groups == group))
+            good = rows[self.is_good(rows)]
+            return bool((names.classes[good] < 0).sum() >= max(LEFT_OVER * len(good), ESTABLISHED))
 
         listed = sorted(filter(is_listed, members), key=lambda group: -sizes[group])
         return {group: members[group] for group in listed}

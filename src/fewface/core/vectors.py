@@ -29,3 +29,8 @@ def sums_by(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         left = left[counts[left] > place]
         sums[left] += rows[order[starts[left] + place]]
     return sums
+
+
+def parts_of(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    """Runs of at most `size`."""
+    return [rows[start : start + size] for start in range(0, len(rows), size)]

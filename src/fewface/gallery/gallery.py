@@ -130,18 +130,19 @@ class Gallery:
         samples: list[Sample],
         skipped: list[Problem],
         expect: str | None,
-        withdrawn: Sequence[Photo] = (),
+        withdrawn: Sequence[Photo] | None = None,
     ) -> Enrolment:
         """Store faces that `recipe` encoded, under any names, with one fit.
 
         One face has one name, so a face that is stored under another is moved to its new one.
-        The `withdrawn` photos are taken out first, which makes nobody forgotten.
+        The index gives `withdrawn`, photos to take out first without forgetting anybody. It then
+        needs no telling of the change.
         """
         with self._editing(expect) as tables:
             snapshot, moved, ids = self._current(tables), [], []
             if snapshot.recipe != recipe:
                 raise GalleryError(f"{self.file.name} was trained anew meanwhile; enrol again.")
-            tables.remove(withdrawn)
+            tables.remove(withdrawn or ())
             copies = snapshot.copies_of([sample.face.views[0] for sample in samples])
             for sample, stored in zip(samples, copies, strict=True):
                 label = self._name_to_give(tables, sample.label)
@@ -152,6 +153,7 @@ class Gallery:
                 ids.append(sample._replace(label=label).store(tables))
             if moved or withdrawn or any(ids):
                 self._refit(tables)
+            if withdrawn is None and (moved or any(ids)):
                 given = [(sample.label, sample.face.views[0]) for sample in samples]
                 self._follow(tables, snapshot, given, moved)
         for photo in moved:

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fewface.collection.grouping import Grouping, group_faces
+from fewface.collection.grouping import PART, Grouping, group_faces, is_good
 from fewface.core.errors import UsageError
-from fewface.core.vectors import unit
+from fewface.core.vectors import parts_of, sums_by, unit
 from fewface.matching.judge import LEAST_RATE, Judge
 from fewface.methods.recipe import Recipe
 
 # How many scores are held at once.
 SCORES_AT_ONCE = 2**22
+
+
+def rows_at_once(columns: int) -> int:
+    return min(max(SCORES_AT_ONCE // columns, 1), PART)
 
 
 class Likeness:
@@ -29,20 +33,21 @@ class Likeness:
                 "`fewface train GALLERY -o NEW.fewface --method sface`."
             )
         self._judge = Judge.of(recipe)
-        self.poor = recipe.prior.grouped_quality
-        """The quality below which a face starts no group."""
         self.near, self.same = self._judge.level(1e-3), Grouping.of(self._judge).link
         """The scores from which two faces may be one person, and are taken for one."""
         self.sure = self._judge.level(LEAST_RATE)
+
+    def is_good(self, vectors: np.ndarray, qualities: np.ndarray) -> np.ndarray:
+        return is_good(self._judge, vectors, qualities)
 
     def scores(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return self._judge.scores(self._judge.sets(first), self._judge.sets(second))
 
     def best(self, vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Each vector's highest score with any of `others`."""
-        step = max(SCORES_AT_ONCE // len(others), 1)
-        parts = np.split(vectors, range(step, len(vectors), step))
-        return np.concatenate([self.scores(part, others).max(axis=1) for part in parts])
+        judge, sets = self._judge, self._judge.sets(others)
+        parts = parts_of(vectors, rows_at_once(len(others))) or [vectors]
+        return np.concatenate([judge.scores(judge.sets(part), sets).max(axis=1) for part in parts])
 
     def mean(self, vectors: np.ndarray) -> np.ndarray:
         """One vector that stands for all."""
@@ -50,9 +55,8 @@ class Likeness:
 
     def means(self, vectors: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
         """`mean` for each set of rows."""
-        sizes = np.array([len(rows) for rows in sets])
-        chosen = vectors[np.concatenate(sets)].astype(np.float32)
-        return unit(np.add.reduceat(chosen, sizes.cumsum() - sizes))
+        codes = np.repeat(np.arange(len(sets)), [len(rows) for rows in sets])
+        return unit(sums_by(codes, vectors[np.concatenate(sets)].astype(np.float32)))
 
     def groups(
         self,
