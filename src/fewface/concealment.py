@@ -14,12 +14,11 @@ BLUR_RATE = 0.001
 RESEMBLANCE_RATE = 0.5
 # A doubtful detection that lies this far inside a face is a part of that face.
 WITHIN = 0.7
-# Hands, cloth and leaves fail the detector's closer look, and the encoder sees little in them: less
-# than this share of a quality that is poor. A true face seldom fails both.
-FACELESS = 0.45
-# At log-odds of being human above the first, that is overruled. Below the second, as for most
-# animals, only a closer look with this score is believed. Blurred faces lie between the two.
-HUMAN, ANIMAL, SURE_SCORE = 1.5, -3.5, 0.8
+# What passes the detector's closer look is a face, unless its log-odds of being human are as low as
+# an animal's; blurred faces come near that. With this score it is one in any case.
+ANIMAL, SURE_SCORE = -3.5, 0.8
+# What fails it, as hands, cloth and leaves do, must seem human, with this share of a poor quality.
+FACELESS = 0.25
 
 
 class Concealment:
@@ -65,8 +64,9 @@ class Concealment:
             return True
         face, poor = pipeline.face_at(picture, found), pipeline.recipe.prior.poor_quality
         humanity = pipeline.encoder.humanity(face.vector[None]).item()
-        shows_face = found.score > 0 or face.quality >= FACELESS * poor
-        return humanity > (ANIMAL if shows_face else HUMAN)
+        if found.score > 0:
+            return humanity > ANIMAL
+        return humanity > 0 and face.quality >= FACELESS * poor
 
 
 def _is_part(box: Box, face: Box) -> bool:
