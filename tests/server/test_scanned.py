@@ -60,6 +60,23 @@ def test_a_face_leaves_its_group_even_while_it_is_asked_about(
     assert [group["size"] for group in groups_of(server)] == [7, 2]
 
 
+def test_answers_are_taken_all_or_none(serve, scanned, unsorted):
+    server = serve(scanned)
+    server.people.enroll("Ada", unsorted / "001 neutral.jpg")
+    faces = [group["faces"][0]["id"] for group in groups_of(server)]
+    fields = {"face": faces, "name": ["Ada", "ada"], "size": [8, 2], "yes": [False, True]}
+    photos = Collection(server.people)
+    for wrong, status in [
+        ({"size": [8, 3]}, 412),
+        ({"name": ["Bea", "Ada"]}, 404),
+        ({"yes": 1}, 422),
+    ]:
+        assert server.client.post("/api/answers", data=fields | wrong).status_code == status
+    assert (len(photos.search("Ada")), photos.taken_out()) == (2, [])
+    assert server.client.post("/api/answers", data=fields).json() == {"named": 2, "refused": 1}
+    assert (len(photos.search("Ada")), [face.id for face in photos.taken_out()]) == (4, faces[:1])
+
+
 def test_the_ids_of_another_index_are_refused(serve, scanned, unsorted):
     server = serve(scanned)
     old = {"index": server.client.get("/api/gallery").json()["scanned"]["identity"]}

@@ -295,6 +295,13 @@ class Questions(Shape):
     questions: list[Question]
 
 
+class Answered(Shape):
+    named: int
+    """How many faces got a name."""
+    refused: int
+    """How many questions got a no."""
+
+
 class Group(Shape):
     id: int
     size: int

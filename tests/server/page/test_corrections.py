@@ -90,6 +90,18 @@ def test_undo_outlasts_a_repeated_save_and_a_failed_one(server, visit, orl):
     assert server.listed() == before
 
 
+def test_a_name_that_was_typed_earlier_is_looked_up_again(server, visit, orl):
+    page = visit(server)
+    choose(page, orl / "s20/1.pgm", orl / "s20/2.pgm")
+    page.locator("#face-name").fill("ada")
+    expect(page.get_by_text("ada is a new person.")).to_be_visible()
+    page.get_by_role("radio").last.check()
+    expect(page.locator("#face-name")).to_be_empty()
+    give_name(page, "Ada")
+    page.get_by_role("radio").first.check()
+    expect(page.get_by_text("Ada is a known person.")).to_be_visible()
+
+
 def test_not_this_person_needs_no_name(server, visit, orl):
     before, page = photos_by_name(server), visit(server)
     choose(page, orl / "s5/7.pgm", orl / "s2/1.pgm")

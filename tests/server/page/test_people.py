@@ -59,7 +59,6 @@ def test_names_are_found_as_they_are_typed_and_sorted_as_they_are_read(server, v
     page.get_by_role("option").click()
     expect(page.locator("#face-name")).to_have_value("Þórður")
     page.locator("#face-name").fill("soren")
-    expect(page.get_by_role("option")).to_have_text(["Søren"])
     for key in ["ArrowDown", "Enter", "Enter"]:
         page.keyboard.press(key)
     expect(page.get_by_text("Saved as Søren.")).to_be_visible()

@@ -1,6 +1,6 @@
 """Routes by which the user says who is in the scanned photos."""
 
-from collections.abc import Iterable
+from collections import defaultdict
 from typing import Annotated
 
 from fastapi import APIRouter, Form
@@ -13,16 +13,21 @@ from fewface.server.routes.scanned import digest_of, router_for
 from fewface.server.steps import Steps
 
 _DIGEST = "A group's `digest`. If its faces have changed since, the status is 412."
+_GROUP_CHANGED = "The group has changed meanwhile; look again, and then repeat."
 
 
 def routes(collection: Collection, steps: Steps) -> APIRouter:
     router = router_for(collection, "Naming scanned photos")
 
-    def check(expect: str | None, digests: Iterable[tuple[int, str]] = ()) -> None:
+    def check(expect: str | None) -> None:
         if expect not in {None, collection.recognizer.gallery.snapshot().revision}:
             raise StaleError("The gallery has changed meanwhile; look again, and then repeat.")
-        if any(digest != digest_of(collection.group(group)) for group, digest in digests):
-            raise StaleError("The group has changed meanwhile; look again, and then repeat.")
+
+    def group_asked_about(face: int, size: int) -> int:
+        faces = collection.group(group).faces if (group := collection.face(face).group) else []
+        if not group or len(faces) != size or faces[0].label:
+            raise StaleError(_GROUP_CHANGED)
+        return group
 
     def give(name: str, groups: list[int], faces: list[int], expect: str | None) -> schemas.Naming:
         result = collection.enroll(name, *groups, faces=faces, expect=expect)
@@ -38,7 +43,8 @@ def routes(collection: Collection, steps: Steps) -> APIRouter:
         expect: Expect = None,
     ) -> schemas.Naming:
         """Give every face of a group a new or known name."""
-        check(expect, [(id, digest)] if digest else [])
+        if digest and digest != digest_of(collection.group(id)):
+            raise StaleError(_GROUP_CHANGED)
         return give(name, [id], [], expect)
 
     @router.post("/confirm", response_model_exclude_unset=True)
@@ -47,15 +53,11 @@ def routes(collection: Collection, steps: Steps) -> APIRouter:
         name: Name,
         face: Annotated[list[int] | None, Form(description="The ids of faces.")] = None,
         group: Annotated[list[int] | None, Form(description="The ids of groups.")] = None,
-        digest: Annotated[list[str] | None, Form(description=_DIGEST)] = None,
         expect: Expect = None,
     ) -> schemas.Naming:
         """Give faces and groups a new or known name."""
         if not (face or group):
             raise UsageError("Say who is meant, with the field `face` or `group`.")
-        if digest and len(digest) != len(group or []):
-            raise UsageError("Send one `digest` for each `group`, or none.")
-        check(expect, zip(group or [], digest or [], strict=False))
         return give(name, group or [], face or [], expect)
 
     @router.post("/reject")
@@ -69,6 +71,34 @@ def routes(collection: Collection, steps: Steps) -> APIRouter:
         check(expect)
         collection.take_out(*face, name=name)
         return schemas.Done()
+
+    @router.post("/answers")
+    @steps
+    def answers(
+        face: Annotated[list[int], Form(description="Each question's face.")],
+        name: Annotated[list[str], Form(description="Each question's label.")],
+        size: Annotated[list[int], Form(description="Each question's size.")],
+        yes: Annotated[list[bool], Form(description="Each answer.")],
+        expect: Expect = None,
+    ) -> schemas.Answered:
+        """Answer many suggestions at once. If a group's size has changed, the status is 412."""
+        if not len(face) == len(name) == len(size) == len(yes):
+            raise UsageError("Send one `face`, `name`, `size` and `yes` for each question.")
+        check(expect)
+        refused, faces, groups = (defaultdict[str, list[int]](list) for _ in range(3))
+        for id, label, count, is_yes in zip(face, name, size, yes, strict=True):
+            # Whatever can be refused is, before anything is changed.
+            collection.recognizer.photos(label)
+            if is_yes and count > 1:
+                groups[label].append(group_asked_about(id, count))
+            else:
+                (faces if is_yes else refused)[label].append(collection.face(id).id)
+        given = [
+            collection.enroll(label, *groups[label], faces=faces[label]).faces
+            for label in [*(faces | groups)]
+        ]
+        denied = [collection.take_out(*ids, name=label) for label, ids in refused.items()]
+        return schemas.Answered(named=sum(given), refused=sum(denied))
 
     @router.post("/faces/{id}/take-out")
     @steps

@@ -13,6 +13,11 @@ export class NameField {
   /** The text that was looked up last, and the known `person` that it means. */
   #shown = null;
   #lookUps = 0;
+  /** The revision of the gallery that was followed last. */
+  #revision = gallery.info?.revision;
+  /** Settles when what was typed has been looked up. */
+  #typing = null;
+  #keysWaiting = 0;
   #offered = [];
   #active = -1;
 
@@ -39,7 +44,9 @@ export class NameField {
       "aria-describedby": this.hint.id,
     };
     for (const [key, value] of Object.entries(attributes)) input.setAttribute(key, value);
-    input.addEventListener("input", () => this.#lookUp({ offering: true }).catch(() => {}));
+    input.addEventListener("input", () => {
+      this.#typing = this.#lookUp({ offering: true }).catch(() => {});
+    });
     input.addEventListener("blur", () => this.#offer([]));
     input.addEventListener("keydown", (event) => this.#press(event));
     this.element = el("div", { class: "suggesting" });
@@ -70,6 +77,8 @@ export class NameField {
 
   /** A name that was changed or forgotten elsewhere must not come back through this field. */
   follow() {
+    if (this.#revision === gallery.info.revision) return;
+    this.#revision = gallery.info.revision;
     const before = this.#shown?.text === this.input.value && this.#shown.person;
     const now = before && personNow(before);
     if (!before || now?.label === before.label) {
@@ -107,16 +116,28 @@ export class NameField {
     this.input.setAttribute("aria-activedescendant", options[active]?.id ?? "");
   }
 
-  #press(event) {
-    const [people, active] = [this.#offered, this.#active];
-    if (!people.length || event.isComposing) return;
-    if (event.key === "ArrowDown") this.#offer(people, (active + 1) % people.length);
-    else if (event.key === "ArrowUp")
-      this.#offer(people, (active > 0 ? active : people.length) - 1);
-    else if (event.key === "Escape") this.#offer([]);
-    else if (event.key === "Enter" && people[active]) this.set(people[active].label);
-    else return;
+  /** An arrow, and an Enter that follows it, wait for the people that they are to choose among. */
+  async #press(event) {
+    const { key } = event;
+    if (event.isComposing) return;
+    if (key === "Escape" && this.#offered.length) {
+      event.preventDefault();
+      return this.#offer([]);
+    }
+    const isChoosing = this.#keysWaiting > 0 || this.#active >= 0;
+    if (!(key === "ArrowDown" || key === "ArrowUp" || (key === "Enter" && isChoosing))) return;
     event.preventDefault();
+    this.#keysWaiting++;
+    await this.#typing;
+    this.#keysWaiting--;
+    const [people, active] = [this.#offered, this.#active];
+    if (key === "Enter") {
+      if (people[active]) this.set(people[active].label);
+      else this.input.form.querySelector("button:not([type]):enabled")?.click();
+    } else if (people.length) {
+      const next = key === "ArrowDown" ? active + 1 : Math.max(active, 0) - 1;
+      this.#offer(people, (next + people.length) % people.length);
+    }
   }
 }
 

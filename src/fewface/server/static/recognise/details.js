@@ -32,6 +32,8 @@ export function details(photo, redraw) {
   photo.edits[photo.chosen] ??= new Naming(photo, photo.chosen, redraw);
   const naming = photo.edits[photo.chosen];
   const { face, owner } = naming;
+  // It was off the page while another face was shown.
+  naming.field.follow();
 
   async function run(work) {
     Object.assign(naming, { busy: true, remark: null });

@@ -1,7 +1,6 @@
 // The Suggestions view: faces that are probably someone known, to be marked yes or no.
 // Nothing is sent until the marks are saved, so the grid keeps still while it is worked through.
 
-import { failure } from "../common/api.js";
 import { attempt } from "../common/changes.js";
 import { $, button, counted, el, fill, icon, keepingFocus, named, onClick } from "../common/dom.js";
 import { gallery, onAnswer } from "../common/gallery.js";
@@ -142,50 +141,18 @@ const markTheRest = (mark) =>
     mark,
   );
 
-async function digestIfAsAsked(question) {
-  const { size, faces, digest } = await read(`groups/${question.group}`);
-  if (size !== question.size || faces[0].label) throw failure(412);
-  return digest;
-}
-
-/** If it is stopped halfway, the words tell of the part that was saved. */
 async function sendMarks(step) {
   const marked = questions.filter((question) => marks.has(keyOf(question)));
-  const given = new Map(marks);
-  const done = { named: 0, refused: 0, trouble: "" };
-  try {
-    for (const name of new Set(marked.map(({ label }) => label))) {
-      const [yes, no] = ["yes", "no"].map((mark) =>
-        marked.filter((each) => each.label === name && given.get(keyOf(each)) === mark),
-      );
-      if (no.length) {
-        await state(
-          step,
-          "reject",
-          { name, face: no.map(({ face }) => face.id) },
-          stillKnown(name),
-        );
-        done.refused += no.length;
-      }
-      if (yes.length) {
-        const groups = yes.filter(({ group }) => group);
-        const fields = {
-          name,
-          face: yes.filter(({ group }) => !group).map(({ face }) => face.id),
-          group: groups.map(({ group }) => group),
-          digest: await Promise.all(groups.map(digestIfAsAsked)),
-        };
-        done.named += (await state(step, "confirm", fields, stillKnown(name))).faces;
-      }
-    }
-  } catch (error) {
-    if (!step.parts) throw error;
-    done.trouble = "The other answers were not saved.";
-  }
+  const fields = {
+    face: marked.map(({ face }) => face.id),
+    name: marked.map(({ label }) => label),
+    size: marked.map(({ size }) => size),
+    yes: marked.map((question) => marks.get(keyOf(question)) === "yes"),
+  };
+  const answer = await state(step, "answers", fields, ...fields.name.map(stillKnown));
   const words = [
-    done.named && `Named ${counted(done.named, "face")}.`,
-    done.refused && `Said no to ${counted(done.refused, "question")}.`,
-    done.trouble,
+    answer.named && `Named ${counted(answer.named, "face")}.`,
+    answer.refused && `Said no to ${counted(answer.refused, "question")}.`,
   ];
   return words.filter(Boolean).join(" ");
 }
