@@ -31,7 +31,7 @@ class Concealment:
         self._pipeline, self._resemblance = snapshot.pipeline, threshold.prior
         labels = {label_key(label): label for label in snapshot.matcher.faces.labels}
         self._only = set()
-        for name in [only] if isinstance(only, str) else only:
+        for name in only:
             if label_key(name) not in labels:
                 raise UsageError(f"The gallery has nobody called {name}; `fewface info` lists all.")
             self._only.add(labels[label_key(name)])

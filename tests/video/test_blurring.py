@@ -1,10 +1,13 @@
 """`--blur`, judged frame by frame by how much of each face's detail is left."""
 
+import shutil
+
 import av
 import numpy as np
 import pytest
 from PIL import Image
 
+from fewface import Recognizer
 from fewface.core.errors import UsageError
 from fewface.video import Video
 from tests.video.clips import RATE, TONE, read, read_tone, scene, write
@@ -81,3 +84,16 @@ def test_the_copy_keeps_the_sound_and_drops_the_place(people, face, tmp_path):
         assert ("48.8577" in tags, "Zoe" in tags) == (is_there, is_there)
     with pytest.raises(UsageError, match="--force"):
         Video(people, clip, copy)
+
+
+def test_a_recording_ends_if_the_person_to_hide_is_renamed(gallery, face, tmp_path):
+    people, frames = Recognizer(shutil.copy(gallery, tmp_path)), [scene((face(1), 110))] * 2
+
+    def camera():
+        yield from frames
+        people.rename("s1", "Ann")
+        yield from frames
+
+    with pytest.raises(UsageError, match="nobody called s1"):
+        list(Video(people, camera(), copy := tmp_path / "a.mp4", blur=True, only="s1"))
+    assert shown(frames, copy, [110] * 2) == [False] * 2

@@ -25,12 +25,12 @@ X264 = {
 @pytest.fixture(scope="module")
 def sample(people):
     pipeline = people.gallery.snapshot().pipeline
-    return lambda clip, **how: sample_clip(clip, pipeline, "the clip", **how)
+    return lambda clip, **how: sample_clip(clip, pipeline, "the clip", Image.Image.tobytes, **how)
 
 
 def names(people, clip):
-    matcher = people.gallery.snapshot().matcher
-    return [matcher.match([stay.faces[0][1]])[0].label for stay in clip.stays]
+    faces = [{"vector": s.faces[0].vector, "quality": s.faces[0].quality} for s in clip.stays]
+    return [people.identify_faces([face])[0].label for face in faces]
 
 
 @pytest.mark.parametrize("codec", X264.values(), ids=X264)
@@ -46,10 +46,10 @@ def test_everyone_who_stays_two_seconds_is_found(
     assert [stay.start for stay in clip.stays] == pytest.approx([0.35, 2.35, 4.35, 6.35], abs=1.1)
     assert [stay.end for stay in clip.stays[:-1]] == [stay.start for stay in clip.stays[1:]]
     assert clip.stays[-1].end == clip.seconds == pytest.approx(8.35, abs=0.11)
-    pipeline = people.gallery.snapshot().pipeline
-    for time, found in (stay.faces[-1] for stay in clip.stays):
-        again = pipeline.face_again(frame_at(path, time), found)
-        np.testing.assert_array_equal(again.vector, found.vector)
+    for view in (stay.faces[0] for stay in clip.stays):
+        [match] = people.identify(frame_at(path, view.time).image)
+        assert match.box.overlap(view.box) > 0.8
+        assert match.quality == pytest.approx(view.quality, abs=0.1)
 
 
 def test_people_together_overlap_and_a_worker_gives_the_same(people, sample, face, tmp_path):

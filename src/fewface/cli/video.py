@@ -126,7 +126,7 @@ def video(
             if file.problem:
                 raise PictureError(file.problem)
             read(str(file.path), copy)
-        except (PictureError, UsageError) as error:
+        except (PictureError, UsageError, PermissionError) as error:
             printing.notice(str(error))
             failed = True
     raise typer.Exit(failed)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
 
@@ -19,6 +19,9 @@ from fewface.datasets import Item, Problem
 from fewface.images.reading import Picture
 from fewface.pipeline import FacePipeline
 from fewface.pipeline.bulk import stream_anywhere
+
+if TYPE_CHECKING:
+    from fewface.video.sampling import View
 
 # A picture is hashed by a grid of this many pixels a side, fine enough to touch every face.
 GRID_SIDE = 128
@@ -51,7 +54,7 @@ class Sighting(NamedTuple):
 def see_picture(pipeline: FacePipeline, item: Item) -> Sighting:
     picture = item.read()
     faces = pipeline.faces(picture, item.name)
-    spots = [[_seen(face, pipeline.crop_to_store(picture, face))] for face in faces]
+    spots = [[_seen(face, crop_file(pipeline.crop_to_store(picture, face)))] for face in faces]
     sketches = sketch_of(picture.preview) if faces else b""
     return Sighting(_hash_pixels(picture), picture.size, picture.orientation, sketches, spots)
 
@@ -77,9 +80,9 @@ def _see_clip(
     from fewface.video.sampling import sample_clip
 
     assert isinstance(item.source, Path | bytes)
-    clip = sample_clip(item.source, pipeline, item.name, jobs=jobs, progress=progress)
+    clip = sample_clip(item.source, pipeline, item.name, crop_file, jobs=jobs, progress=progress)
     spots = [
-        [_seen(face, face.crop, (stay.start, stay.end, time)) for time, face in stay.faces]
+        [_seen(face, face.crop, (stay.start, stay.end, face.time)) for face in stay.faces]
         for stay in clip.stays
     ]
     pixels = hashlib.sha256(clip.pixels + bytes([clip.orientation])).digest()
@@ -114,10 +117,10 @@ def _as_bytes(item: Item) -> Item:
 
 
 def _seen(
-    face: Face, crop: Image.Image, times: tuple[float, float, float] | None = None
+    face: "Face | View", crop: bytes, times: tuple[float, float, float] | None = None
 ) -> SeenFace:
     vector = face.vector.astype("<f2").tobytes()
-    return SeenFace(face.box, face.quality, vector, crop_file(crop), times)
+    return SeenFace(face.box, face.quality, vector, crop, times)
 
 
 def _hash_pixels(picture: Picture) -> bytes:

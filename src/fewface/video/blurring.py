@@ -31,15 +31,15 @@ class Blur:
     """The style of a copy that can be published."""
 
     def __init__(self, concealment: Concealment, is_file: bool) -> None:
-        self._concealment = concealment
+        self.concealment = concealment
         self.reach = REACH if is_file else SHORT_REACH
 
     def doubtful(self, picture: Picture, faces: Sequence[Box]) -> list[Box]:
-        return self._concealment.doubtful(picture, faces, any_turn=False)
+        return self.concealment.doubtful(picture, faces, any_turn=False)
 
     def verdict(self, match: Match | None) -> float:
         """For how long around its frames a track is hidden, or 0 if it is shown."""
-        return SHORT_REACH if match is None else REACH * self._concealment.hides(match)
+        return SHORT_REACH if match is None else REACH * self.concealment.hides(match)
 
     def paint(
         self, picture: YuvPicture, note: Note, near: Sequence[Note], verdicts: dict[int, Any]

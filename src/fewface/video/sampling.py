@@ -2,15 +2,16 @@
 
 import math
 import threading
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
-from fewface.core.faces import Face
+from fewface.core.faces import Box, Face
 from fewface.core.parallel import Progress
 from fewface.images.picture import Picture
 from fewface.pipeline import FacePipeline
@@ -32,13 +33,23 @@ FACES_PER_STAY, STAYS_PER_PERSON = 3, 30
 BRIDGED = 1.25
 
 
+class View(NamedTuple):
+    """A face in one frame. Its crop is kept as a file, since a crowd gives thousands."""
+
+    time: float
+    box: Box
+    quality: float
+    vector: np.ndarray
+    crop: bytes
+
+
 class Stay(NamedTuple):
     """One appearance. It reaches halfway to the looks before and after it."""
 
     start: float
     end: float
-    faces: list[tuple[float, Face]]
-    """A few, the best first, each with the time of its frame."""
+    faces: list[View]
+    """A few, the best first."""
 
 
 class Clip(NamedTuple):
@@ -57,13 +68,19 @@ def sample_clip(
     source: Path | bytes,
     pipeline: FacePipeline,
     name: str,
+    crop_file: Callable[[Image.Image], bytes],
     *,
     jobs: int = 1,
     progress: Progress | None = None,
 ) -> Clip:
     """The stays in a file, or in a file's bytes. Errors call it `name`."""
+
+    def view(frame: Frame, face: Face) -> View:
+        crop = crop_file(pipeline.crop_to_store(frame.picture, face))
+        return View(frame.time, face.box, face.quality, face.vector, crop)
+
     reidentifier = Reidentifier(pipeline)
-    cast, first = _Cast(pipeline, reidentifier), list[tuple[tuple[int, int], int]]()
+    cast, first = _Cast(reidentifier, view), list[tuple[tuple[int, int], int]]()
     with Decoder(Source.of_file(source, name), jobs) as decoder, threads(jobs) as start:
         decoder.thin_out(thinning := Thinning(SHORT_GAP if decoder.length < SHORT_CLIP else GAP))
 
@@ -110,8 +127,8 @@ class _Person:
 class _Cast:
     """The people of a clip. Looks are far apart, so one person's tracks break often."""
 
-    def __init__(self, pipeline: FacePipeline, reidentifier: Reidentifier) -> None:
-        self._pipeline, self._reidentifier = pipeline, reidentifier
+    def __init__(self, reidentifier: Reidentifier, view: Callable[[Frame, Face], View]) -> None:
+        self._reidentifier, self._view = reidentifier, view
         self._open: dict[Track, Stay] = {}
         self._people: list[_Person] = []
         self._time: float | None = None
@@ -133,8 +150,7 @@ class _Cast:
             if track.visible:
                 start, _, faces = self._open.get(track, Stay(between, 0, []))
                 if step.frame and track.probed_at == time:
-                    crop = self._pipeline.crop_to_store(step.frame.picture, track.probe.face)
-                    faces = _best([*faces, (time, replace(track.probe.face, crop=crop))])
+                    faces = _best([*faces, self._view(step.frame, track.probe.face)])
                 self._open[track] = Stay(start, math.inf, faces)
 
     def stays(self) -> list[Stay]:
@@ -153,5 +169,5 @@ class _Cast:
         return person
 
 
-def _best(faces: list[tuple[float, Face]]) -> list[tuple[float, Face]]:
-    return sorted(faces, key=lambda each: -each[1].quality)[:FACES_PER_STAY]
+def _best(faces: list[View]) -> list[View]:
+    return sorted(faces, key=lambda each: -each.quality)[:FACES_PER_STAY]

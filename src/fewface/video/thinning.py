@@ -72,8 +72,8 @@ class Thinning:
         is_late = needed and abs(self._time(needed[0]) - self._last) > EARLY * self._gap
         count = 1 if is_late and needed[0].is_keyframe else len(needed)
         if count:
-            self._last = max(map(self._time, needed[:count]))
-            self._chosen.append(self._last)
+            self._chosen.append(max(map(self._time, needed[:count])))
+            self._last = self._chosen[-1] - (NEAR if count > 1 else 0)
         yield from needed[:count]
         return needed[count:]
 

@@ -6,6 +6,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import count, groupby
 from numbers import Integral
 from pathlib import Path
@@ -108,10 +109,11 @@ class Video:
         elif blur:
             self._rate = min(self._rate, BLUR_RATE)
         boxes, self._blur = Boxes(self._has_people), None
+        names = [only] if isinstance(only, str) else list(only)
         if blur and people and output is not None:
-            concealment = Concealment(people.gallery.snapshot(), people.closed_set, only)
-            self._blur = Blur(concealment, self.is_file)
-        elif blur or only:
+            self._conceal = partial(Concealment, closed_set=people.closed_set, only=names)
+            self._blur = Blur(self._conceal(people.gallery.snapshot()), self.is_file)
+        elif blur or names:
             raise UsageError("Hiding faces needs a gallery of people, an output, and blur=True.")
         self._style: Style = self._blur or boxes
         self.key = boxes.annotator.key
@@ -284,6 +286,9 @@ class Video:
         if self._people is None:
             return FacePipeline(default_recipe()), None
         snapshot = self._people.gallery.snapshot()
+        if self._blur:
+            # Someone who is to be hidden may have been renamed or forgotten, which ends the run.
+            self._blur.concealment = self._conceal(snapshot)
         return snapshot.pipeline, snapshot.matcher if self._has_people else None
 
 
