@@ -119,6 +119,8 @@ class _Person:
             at = gaps.index(min(gaps))
             before, after = stays[at : at + 2]
             stays[at : at + 2] = [Stay(before.start, after.end, _best(before.faces + after.faces))]
+        # Their profile may count as another person, so there are no more faces than stays allowed.
+        stays[:] = [s._replace(faces=s.faces[: STAYS_PER_PERSON // len(stays)]) for s in stays]
 
     def is_free_for(self, stay: Stay) -> bool:
         return not any(each.start < stay.end and stay.start < each.end for each in self.stays)
