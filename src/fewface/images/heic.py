@@ -62,30 +62,28 @@ def _join(av: Any, content: bytes, size: tuple[int, int]) -> list[Image.Image] |
         settings = {streams[tile].codec_context.extradata for tile in tiles}
     decoder = av.CodecContext.create("hevc", "r")
     [decoder.extradata], decoder.thread_count = settings, 1
-    # Or it would paint over damage.
-    decoder.options = {"err_detect": "explode"}
-    frames = [frame for tile in tiles for frame in decoder.decode(av.Packet(packets[tile]))]
-    frames += decoder.decode(None)
-    width, height = frames[0].width, frames[0].height
-    columns, rows = -(-size[0] // width), -(-size[1] // height)
-    if len(frames) != columns * rows or any(
-        (frame.width, frame.height, frame.color_range) != (width, height, _FULL_RANGE)
-        or frame.format.name not in {"yuv420p", "yuvj420p"}
-        or frame.colorspace not in _LIKE_JPEG
-        for frame in frames
-    ):
-        return None
-    planes = []
-    for number, step in enumerate((1, 2, 2)):
-        plane = Image.new("L", (-(-size[0] // step), -(-size[1] // step)), None)
-        for place, frame in enumerate(frames):
-            part = frame.planes[number]
-            tile = Image.frombuffer(
-                "L", (part.width, part.height), part, "raw", "L", part.line_size, 1
-            )
-            plane.paste(tile, (place % columns * part.width, place // columns * part.height))
-        planes.append(plane)
-    return planes
+    # It must not paint over damage. Smoothing the blocks' edges takes a tenth of its time, and
+    # hardly shows at a camera's bit rate.
+    decoder.options = {"err_detect": "explode", "skip_loop_filter": "all"}
+    planes = [Image.new("L", (-(-size[0] // s), -(-size[1] // s)), None) for s in (1, 2, 2)]
+    given = [*(av.Packet(packets[tile]) for tile in tiles), None]
+    shapes = []
+    for place, frame in enumerate(frame for each in given for frame in decoder.decode(each)):
+        if not _is_like_jpeg(frame):
+            return None
+        shapes.append((frame.width, frame.height))
+        row, column = divmod(place, -(-size[0] // frame.width))
+        for plane, part in zip(planes, frame.planes, strict=True):
+            shape = part.width, part.height
+            tile = Image.frombuffer("L", shape, part, "raw", "L", part.line_size, 1)
+            plane.paste(tile, (column * part.width, row * part.height))
+    [(width, height)] = set(shapes)
+    return planes if len(shapes) == -(-size[0] // width) * -(-size[1] // height) else None
+
+
+def _is_like_jpeg(frame: Any) -> bool:
+    is_420 = frame.format.name in {"yuv420p", "yuvj420p"}
+    return is_420 and frame.color_range == _FULL_RANGE and frame.colorspace in _LIKE_JPEG
 
 
 def _describe(content: bytes) -> tuple[tuple[int, ...], dict[bytes, memoryview]]:
