@@ -20,6 +20,7 @@ from fewface.matching.threshold import DEFAULT_RATE
 from fewface.methods.recipe import Recipe
 from fewface.pipeline import FacePipeline
 from fewface.pipeline.bulk import Encoded, EncodedFace, encode_items
+from fewface.pipeline.planning import default_recipe
 
 SFACE = Recipe("sface", "sface")
 # So that the few people with hundreds of photos do not decide the figures.
@@ -43,7 +44,8 @@ class Photo(NamedTuple):
 
 
 class Lfw:
-    def __init__(self, folder):
+    def __init__(self, folder, features=None):
+        self.recipe = default_recipe(features)
         self.items = defaultdict(list)
         for item in datasets.load(folder).items:
             self.items[item.label].append(item)
@@ -65,7 +67,7 @@ class Lfw:
     def encode(self, items, way):
         if way:
             items = [replace(item, source=way(item.read().image.convert("RGB"))) for item in items]
-        return encode_items(items, FacePipeline(SFACE))
+        return encode_items(items, FacePipeline(self.recipe))
 
 
 open_lfw = cache(Lfw)

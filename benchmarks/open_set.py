@@ -11,10 +11,13 @@ from lfw import (
     named_rightly,
     ways_to_spoil,
 )
+from sklearn.metrics.cluster import pair_confusion_matrix
 
 from fewface import datasets
+from fewface.collection.grouping import group_faces
 from fewface.core.vectors import unit
 from fewface.gallery.audit import find_suspects
+from fewface.matching.judge import Judge
 from fewface.pipeline import FacePipeline
 from fewface.pipeline.bulk import encode_items
 
@@ -38,7 +41,7 @@ def open_set_rates(lfw, sizes):
         rates = []
         for names in shuffled(lfw.with_photos(2), DRAWS * (5 if size < 100 else 1)):
             known = names[:size]
-            matcher = enrol(lfw.photos(known, 0, 1))
+            matcher = enrol(lfw.photos(known, 0, 1), lfw.recipe)
             others = lfw.photos(sorted(set(lfw.names) - set(known)))
             probes = np.stack([p.encoded.faces[0].views[0] for p in others if p.encoded.faces])
             cosines = probes.astype("f4") @ unit(matcher.faces.views.sum(axis=1, dtype="f4")).T
@@ -52,6 +55,20 @@ def strangers(lfw):
     text = "{:.1%} of strangers named, {:.1%} of the enrolled ({:.1%} of strangers at 0.363)"
     for size, *rates in open_set_rates(lfw, (10, 100, 500)):
         yield f"LFW M–Z, {size} enrolled from one photo", text.format(*rates)
+
+
+def own_network(lfw):
+    """For a network that was calibrated on A–L. Groups are of each photo's most prominent face."""
+    [(_, others, own, _)] = open_set_rates(lfw, [100])
+    yield "100 enrolled from one photo", f"{own:.1%} named, and {others:.1%} of strangers"
+    photos = [photo for photo in lfw.photos(lfw.names, 0, 20) if photo.encoded.faces]
+    faces, rows = [photo.encoded.faces[0] for photo in photos], np.arange(len(photos))
+    vectors, qualities = np.stack([f.views[0] for f in faces]), np.array([f.quality for f in faces])
+    groups = group_faces(Judge.of(lfw.recipe), vectors, qualities, rows)
+    people = [photo.item.label for photo in photos]
+    (_, wrong), (missed, right) = pair_confusion_matrix(people, np.where(groups, groups, rows))
+    precision, recall = right / (right + wrong), right / (right + missed)
+    yield f"Grouping {len(photos):,} photos", f"precision {precision:.3f}, recall {recall:.3f}"
 
 
 def spoilt(lfw):

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -6,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from orl_copy import write_orl
@@ -63,6 +65,28 @@ def shared_data():
 def weights():
     if not available(YUNET, SFACE):
         pytest.skip("the weights are not beside the checkout, in ../shared/models")
+
+
+@pytest.fixture(scope="session")
+def own_model(weights, tmp_path_factory):
+    """A user's calibrated network. It is SFace negated, so its vectors mean nothing to SFace."""
+    import onnx
+
+    from fewface.encoders import model
+    from fewface.runtime import graphs
+
+    network, facts = (
+        graphs.sface(SFACE.fetch()),
+        model.described((112, 112), model.sface().calibration),
+    )
+    output = network.graph.output[0]
+    network.graph.node.append(onnx.helper.make_node("Neg", [output.name], ["negated"]))
+    output.name = "negated"
+    for part, name in (("nuisance", "directions"), ("crowding", "kinds"), ("humanity", "weights")):
+        facts["calibration"][part][name] = np.negative(facts["calibration"][part][name]).tolist()
+    onnx.helper.set_model_props(network, {model.METADATA_KEY: json.dumps(facts)})
+    onnx.save(network, path := tmp_path_factory.mktemp("network") / "own.onnx")
+    return path
 
 
 @pytest.fixture

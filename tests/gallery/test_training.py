@@ -126,3 +126,40 @@ def test_a_sharp_face_in_thick_glasses_is_enrolled_despite_its_low_quality(weigh
     photo = orl / "s2/5.pgm"
     assert people.enroll("s2", photo).skipped == []
     assert people.identify(photo)[0].quality < people.recipe.prior.poor_quality
+
+
+def test_a_crowd_without_the_person_gets_nobody_enrolled(weights, shared_data, orl, tmp_path):
+    people, crowd = (
+        Recognizer.create(tmp_path / "g"),
+        shared_data / "groups/Solvay_conference_1927.jpg",
+    )
+    photos = [orl / f"s{person}/{n}.pgm" for person in (1, 5, 14, 28, 37) for n in range(1, 11)]
+    people.enroll("Somebody", *photos)
+    assert "none stands out" in people.enroll("Somebody", crowd).skipped[0].reason
+
+
+def test_one_face_is_never_trained_under_two_names(weights, some_of_orl, orl, tmp_path):
+    photos = some_of_orl(3, 2)
+    Image.open(photos / "s1/1.pgm").save(photos / "s2/copy.jpg", quality=95)
+    for name in ("Ann", "Bea"):
+        (photos / name).mkdir()
+        shutil.copy(orl / "s9/1.pgm", photos / name)
+    people = Recognizer.train(photos, tmp_path / "g")
+    assert people.labels == ["s1", "s2", "s3"] and len(people.photos()) == 6
+    assert ["a face has one name" in each.reason for each in people.enrolment.skipped] == [True] * 3
+
+
+def test_force_says_who_was_only_in_the_old_gallery(gallery, some_of_orl, cli):
+    ran = cli("train", some_of_orl(2, 2), "-o", gallery, "--force", "--method", "gradient")
+    assert ran.status == 0 and "now gone: s3, s4." in ran.err
+
+
+@pytest.mark.parametrize("detector", ["auto", "yunet"])
+def test_a_gallery_that_the_cascade_cut_is_aligned_anew(
+    weights, detector, some_of_orl, orl, tmp_path
+):
+    old = Recognizer.train(some_of_orl(3, 3), tmp_path / "g", method="gradient", detector="cascade")
+    new = Recognizer.train(old.path, tmp_path / "h", method="sface", detector=detector)
+    assert new.recipe.detector == "yunet" and len(new.photos()) == len(old.photos())
+    assert new.gallery.crop(1) != old.gallery.crop(1)
+    assert [new.identify(orl / f"s{n}/7.pgm")[0].label for n in (1, 3, 9)] == ["s1", "s3", None]

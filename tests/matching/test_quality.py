@@ -65,7 +65,7 @@ def test_blurred_enrolled_faces_do_not_draw_blurred_strangers(london):
     matcher = fitted(views, qualities)
     probes, qualities = parts(poor[10:])
     people, scores = matcher.name_all(probes[:, 0], qualities, 0.01)
-    assert np.sum(scores >= matcher.threshold().value) >= 15
+    assert np.sum(scores >= matcher.threshold().prior) >= 15
     assert np.sum(people >= 0) <= 1
 
 

@@ -35,7 +35,7 @@ TAKEN_FOR_OTHER = 0.002
 RATES, LEAST_PAIRS = np.logspace(-0.3, -4.5, 20), 10
 # The rate for one comparison in a gallery of 100. Two faces that are spoilt in the very same way
 # may pass this many times as often: few pairs are, and a gallery of such faces shows it itself.
-USUAL_RATE, SPOILT_ALIKE = 1e-4, 1.5
+USUAL_RATE, SPOILT_ALIKE = 1e-4, 1.2
 # The share of a person's own sharp photos that is given up to keep relatives out, when this many
 # are enrolled.
 OWN_REFUSED, USUAL_PHOTOS = 0.005, (2, 3, 4)

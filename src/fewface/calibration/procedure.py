@@ -167,6 +167,8 @@ def _best_preprocessing(
     for kept, count in ROUNDS:
         best = sorted(results, key=lambda choice: -results[choice])[:kept]
         results = {choice: tried(choice, count) for choice in best}
+        if count >= len(pairs):
+            break
     if max(results.values()) < LEAST_SEPARATION:
         raise WeightsError(
             f"{wrapper.path} does not tell these people apart, however its input is scaled; "

@@ -48,8 +48,11 @@ class Wrapper:
         except Exception as error:
             raise self._refusal("it is no valid ONNX file") from error
         graph = self._model.graph
-        weights = {each.name for each in graph.initializer}
-        inputs = [each for each in graph.input if each.name not in weights]
+        # Older files list their weights among the inputs, and some list names that nothing needs.
+        needed = {name for node in graph.node for name in node.input}
+        needed -= {name for node in graph.node for name in node.output}
+        needed -= {each.name for each in graph.initializer}
+        inputs = [each for each in graph.input if each.name in needed]
         shape = [d.dim_value for each in inputs for d in each.type.tensor_type.shape.dim]
         if len(inputs) != 1 or len(shape) != 4 or not {shape[1], shape[3]} & {1, 3}:
             raise self._refusal("it does not take one picture of one or three channels")

@@ -54,9 +54,10 @@ def _needed(quality: Tensor, shared: Tensor, looks: FaceSets, rule: Rule) -> Ten
     """`Rule.needed`, against every template."""
     prior = rule.prior
     poorness = (-quality + prior.sharp_quality).at_least(0) * math.sqrt(prior.poor_likeness)
-    for_strangers = poorness * looks.poorness[None] + rule.strangers
+    share = (quality / (rule.typical_quality or 1)).apply("Min", 1)
+    rise = (poorness * looks.poorness[None]).apply("Max", share * share * rule.excess)
     # tanh(atanh(p) − s) = (p − tanh s) / (1 − p tanh s)
     expected = (quality * looks.quality[None]).apply("Min", prior.most_expected)
     slack = math.tanh(rule.shortfall)
     own = (expected - slack) / (expected * -slack + 1)
-    return for_strangers.apply("Max", _score_of(own, shared))
+    return (rise + rule.usual).apply("Max", _score_of(own, shared))

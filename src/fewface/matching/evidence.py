@@ -15,6 +15,9 @@ MAX_PROBES, BATCH = 400, 100
 # The excess is read at the 90th percentile of each face's best score for another person. In a small
 # gallery it is read lower, to skip the three most alike people, who may also be enrolled twice.
 TAIL, DISTRUSTED_PEOPLE = 0.1, 3
+# People whom a network finds alike also score more widely, so the excess is this much larger at
+# the threshold than where it is read. Chosen on LFW's names A–L in sunglasses.
+FAR_TAIL = 1.5
 # Few pairs of people are weak evidence, so it counts by half when there are this many.
 HALF_TRUSTED_PAIRS = 3
 
@@ -27,10 +30,7 @@ def measure_excess(templates: Templates) -> float:
     samples = _spread_over_people(templates)
     best = []
     for batch in np.array_split(samples, -(-len(samples) // BATCH)):
-        scores = templates.left_out(batch)
-        # Poor faces get their own allowance, so they must not raise everyone's threshold.
-        scores -= np.outer(templates.faces.poorness[batch], templates.sets.poorness)
-        scores = templates.by_person(scores)
+        scores = templates.by_person(templates.left_out(batch))
         scores[np.arange(len(batch)), templates.classes[batch]] = -1
         if templates.judge.encoder.is_learned:
             scores[scores > _same_person(prior, scores)] = -1
@@ -42,7 +42,8 @@ def measure_excess(templates: Templates) -> float:
     others = templates.comparisons - templates.comparisons // people
     pairs = people * (people - 1) / 2
     trust = pairs / (pairs + HALF_TRUSTED_PAIRS)
-    return trust * (observed - prior.level(rate, others, templates.photos))
+    excess = trust * (observed - prior.level(rate, others, templates.photos))
+    return excess * (FAR_TAIL if excess > 0 and templates.judge.encoder.is_learned else 1)
 
 
 def _same_person(prior: Prior, scores: np.ndarray) -> float:

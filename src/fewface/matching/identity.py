@@ -15,6 +15,8 @@ from fewface.matching.threshold import Threshold, derive_rule
 CANDIDATES = 5
 # About how often a picture shows one person twice, as a mirror or a collage does.
 TWICE = 0.01
+# An enrolled face is sought among the people for whom so few strangers score as high.
+NEAR_RATE = 0.001
 
 
 class IdentityMatcher(Matcher):
@@ -67,7 +69,7 @@ class IdentityMatcher(Matcher):
 
     def _enrolled_as(self, vector: np.ndarray, similarity: np.ndarray) -> Candidate | None:
         """Whoever has this very face. It is near one of their templates, or would be one itself."""
-        near = similarity >= self.rule().strangers
+        near = similarity >= self._near
         if not len(samples := np.flatnonzero(near[self.faces.classes])):
             return None
         encoder = self.recipe.encoder
@@ -119,6 +121,7 @@ class IdentityMatcher(Matcher):
     def _calibrate(self, stored: Mapping[str, np.ndarray]) -> None:
         faces, excess = self.faces, stored_number(stored, self._excess_name)
         self.judge = Judge.of(self.recipe)
+        self._near = self.judge.level(NEAR_RATE)
         self.templates: Templates | None = None
         if faces.labels:
             rows = self._references(stored.get("references"))

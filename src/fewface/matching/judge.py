@@ -75,20 +75,27 @@ class Rule:
     """The two tests, at one false-match rate."""
 
     prior: Prior
-    strangers: float
+    usual: float
     """The score that keeps out unrelated people in sharp photos."""
     shortfall: float
     """On the atanh scale, how far a face's cosine may be below what its quality leads to expect."""
+    excess: float = 0
+    """How much higher a gallery's own people score against each other."""
+    typical_quality: float = 0
+    """Their quality. A poorer face shows less of what they have in common."""
+
+    @property
+    def strangers(self) -> float:
+        return self.usual + self.excess
 
     def needed(self, quality: Numbers, pairing: Pairing) -> np.ndarray:
         """The score that a face of this quality needs. It takes numbers or arrays."""
         # In double precision, so that one face and an array of faces get the same answer.
         quality = np.asarray(quality, float)
+        share = np.minimum(quality / self.typical_quality, 1) ** 2 if self.typical_quality else 1
+        rise = np.maximum(self.excess * share, self.prior.poorness(quality) * pairing.poorness)
         own = np.tanh(self.prior.expected(quality, pairing.quality) - self.shortfall)
-        return np.maximum(
-            self.strangers + self.prior.poorness(quality) * pairing.poorness,
-            score_of(own, pairing.shared),
-        )
+        return np.maximum(self.usual + rise, score_of(own, pairing.shared))
 
     def reason(self, score: float, quality: float, shared: float) -> str:
         """Why a face that lacks the score it needs is unknown."""
@@ -168,20 +175,14 @@ class Judge:
         """The score that a stranger reaches at this rate, given so many chances."""
         return math.tanh(self.prior.level(rate, comparisons))
 
-    def rule(
-        self,
-        rate: float,
-        comparisons: int = USUAL_COMPARISONS,
-        photos: float = 1,
-        floor: float = -1,
-    ) -> Rule:
-        """For templates of so many `photos`. Strangers are known to score as high as `floor`."""
+    def rule(self, rate: float, comparisons: int = USUAL_COMPARISONS, photos: float = 1) -> Rule:
+        """For so many templates, each of so many `photos`."""
         prior = self.prior
         level, usual = (prior.level(each, comparisons, photos) for each in (rate, DEFAULT_RATE))
         # The rate moves both tests alike. Below half the shortfall, the second would refuse many
         # of the person's own photos.
         shortfall = max(prior.shortfall - (level - usual), prior.shortfall / 2)
-        return Rule(prior, max(math.tanh(level), floor), shortfall)
+        return Rule(prior, math.tanh(level), shortfall)
 
     def _templates(self, sums: np.ndarray) -> FaceSets:
         # A face is its quality times the person's ideal row, plus an error. Photos of one sitting

@@ -4,8 +4,8 @@ import numpy as np
 
 from fewface.matching.judge import DEFAULT_RATE, FaceSets, Judge
 
-# Each round splits a look in two at most, so this bounds the work on a heap of strangers.
-MAX_ROUNDS = 12
+# This bounds the work on a heap of strangers. The last round gives each misfit a look of its own.
+ROUNDS = 8
 
 
 def looks_of(judge: Judge, faces: FaceSets, people: np.ndarray) -> np.ndarray:
@@ -16,17 +16,21 @@ def looks_of(judge: Judge, faces: FaceSets, people: np.ndarray) -> np.ndarray:
     """
     looks, rule = people.copy(), judge.rule(DEFAULT_RATE)
     unsettled = np.arange(len(people))
-    for _ in range(MAX_ROUNDS):
+    for rounds_left in reversed(range(ROUNDS)):
         unsettled = unsettled[np.bincount(looks)[looks[unsettled]] > 1]
         if not len(unsettled):
             break
         some, own = faces[unsettled], np.unique(looks[unsettled], return_inverse=True)[1]
         rests = judge.rests(some, own)
         margins, sizes = judge.margins(some, rests, rule), np.bincount(own)
+        if not rounds_left:
+            looks[unsettled[margins < 0]] = looks.max() + 1 + np.arange(np.sum(margins < 0))
+            break
         worst = np.lexsort((margins, own))[sizes.cumsum() - sizes][own]
         splits = margins[worst] < 0
         # In a look of two the scores are equal, and the second face must stay.
-        leaves = splits & (judge.paired(some, some[worst]) > judge.paired(some, rests) + 1e-3)
+        to_stay = np.clip(judge.paired(some, rests) + 1e-3, rule.usual, 0.999)
+        leaves = splits & (judge.paired(some, some[worst]) > to_stay)
         looks[unsettled[leaves]] = looks.max() + 1 + own[leaves]
         unsettled = unsettled[splits]
     return np.unique(people * (looks.max() + 1) + looks, return_inverse=True)[1]

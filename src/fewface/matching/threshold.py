@@ -1,7 +1,7 @@
 """A gallery's rule: the judge's, for its size and for how alike its own people are."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,10 +62,13 @@ def derive_rule(
             f"enrol {FEW_PEOPLE} or more, or use the method sface."
         )
     evidence = math.tanh(prior.level(rate, comparisons, photos) + excess) if people > 1 else None
-    rule = judge.rule(rate, max(comparisons, least), photos, evidence or -1)
+    rule = judge.rule(rate, max(comparisons, least), photos)
+    if templates and evidence and evidence > rule.usual:
+        # Only a network's quality says how much of a person a face shows.
+        quality = float(np.median(templates.faces.quality)) * judge.encoder.is_learned
+        rule = replace(rule, excess=evidence - rule.usual, typical_quality=quality)
     relatives = None
     if math.isfinite(rule.shortfall):
         relatives = math.tanh(prior.expected(prior.sharp_quality, typical) - rule.shortfall)
-    by_size = math.tanh(prior.level(rate, max(comparisons, least), photos))
     value = max(rule.strangers, relatives or -1)
-    return rule, Threshold(value, rate, by_size, evidence, caution, relatives)
+    return rule, Threshold(value, rate, rule.usual, evidence, caution, relatives)

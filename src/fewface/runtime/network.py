@@ -145,6 +145,9 @@ def open_session(graph: bytes, provider: str = CPU) -> Any:
     options.intra_op_num_threads = 1
     # A plan would be kept for every new picture size.
     options.enable_mem_pattern = False
+    if b"QuantizeLinear" not in graph:
+        # Weights that are only stored in 8 bits would otherwise be unpacked for every face.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
     session = onnxruntime.InferenceSession(graph, options, providers=[provider], enable_fallback=0)
     if provider not in session.get_providers():
         raise RuntimeError(f"{provider} did not start; check its drivers, or use --device cpu.")
