@@ -18,6 +18,9 @@ from fewface.encoders.model import METADATA_KEY
 from fewface.evaluation import evaluate
 from fewface.runtime import graphs
 from fewface.runtime.weights import SFACE
+from tests.matching.made_up import strangers
+
+SPREAD = np.linalg.qr(np.random.default_rng(0).normal(size=(512, 128)))[0].T
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +58,7 @@ def unusual_network(path):
     graph.nodes += [helper.make_node("Cast", [levels], ["sface/image"], to=TensorProto.UINT8)]
     graph.nodes += sface.node
     graph.constants += sface.initializer
-    spread = np.linalg.qr(np.random.default_rng(0).normal(size=(512, 128)))[0].T
-    output = graph.add("MatMul", sface.output[0].name, spread.astype(np.float32))
+    output = graph.add("MatMul", sface.output[0].name, SPREAD.astype(np.float32))
     return save(path, graph, graph.add("LpNormalization", output), ["batch", 112, 112, 3])
 
 
@@ -89,6 +91,11 @@ def test_channels_last_bgr_and_512_outputs_need_no_hint(people, briefly, cli, or
     labels = [known.identify(orl / f"s{person}/4.pgm")[0].label for person in range(1, 41)]
     assert sum(label == f"s{n}" for n, label in enumerate(labels, 1)) >= 9
     assert sum(label is not None for label in labels[10:]) <= 1
+
+    # The data has no children, yet the kinds that SFace knows are crowded here too.
+    babies = strangers(200, crowded=True) @ SPREAD
+    faces = known.gallery.snapshot().matcher.judge.sets(babies)
+    assert np.median(faces.crowding) ** 2 > 0.3
 
     assert cli("calibrate", network, people, "-o", model).status == 2
     assert "never replaced" in cli("calibrate", network, people, "-o", network, "--force").err

@@ -26,6 +26,8 @@ SHRINKAGE, DIRECTIONS = 0.3, 24
 RIDGE = 50
 # There is a kind for so many faces. One that has few is dropped, since it might be one person.
 FACES_PER_KIND, MAX_KINDS, LEAST_FACES_IN_KIND = 300, 96, 100
+# A map from another network that agrees less with SFace is taken to agree this much.
+LEAST_AGREEMENT = 0.7
 # This share of the labelled people are not crowded at all.
 ORDINARY = 0.9
 # This share of human faces, spoilt ones included, are taken for something else.
@@ -50,8 +52,12 @@ def fit(
     boxed: Samples,
     unlabelled: Sequence[np.ndarray] = (),
     not_human: Sequence[np.ndarray] = (),
+    by_sface: np.ndarray | None = None,
 ) -> Calibration:
-    """The last two are raw outputs for faces and their mirror images."""
+    """`unlabelled` and `not_human` are raw outputs for faces and their mirror images.
+
+    `by_sface` is SFace's output for each sharp and then each spoilt face, for another network.
+    """
     faces = Samples(*map(np.concatenate, zip(sharp, spoilt, strict=True)))
     nuisance, first = _fit_nuisance(faces), sharp.where(sharp.places == 0)
 
@@ -59,8 +65,17 @@ def fit(
         return nuisance.whiten(np.reshape(raw, (-1, nuisance.length)))
 
     people, others = np.vstack([rows(first.raw), rows(unlabelled)]), rows(not_human)
-    crowding = _fit_crowding(np.vstack([people, others]), rows(first.raw[:, 0]))
-    humanity = _fit_humanity(np.vstack([people, rows(spoilt.raw[:, 0])]), others)
+    kinds, humans = (
+        _fit_kinds(np.vstack([people, others])),
+        np.vstack([people, rows(spoilt.raw[:, 0])]),
+    )
+    plane = _fit_plane(humans, others) if len(others) else np.zeros(nuisance.length)
+    if by_sface is not None:
+        lent_kinds, lent_plane = _lent_by_sface(rows(faces.raw[:, 0]), by_sface, faces.people)
+        kinds, plane = np.vstack([kinds, lent_kinds]), plane if len(others) else lent_plane
+    usual = np.quantile(Crowding(kinds, np.array(0)).likeness(rows(first.raw[:, 0])), ORDINARY)
+    crowding = Crowding(kinds, np.array(max(usual, 0), np.float32))
+    humanity = Humanity(plane, -np.quantile(humans @ plane, TAKEN_FOR_OTHER))
     quality = float(np.median(nuisance.quality(first.raw[:, 0])))
     prior = Prior([], 0, quality, poor_likeness=1)
     calibration = Calibration(nuisance, crowding, humanity, prior, prior)
@@ -155,20 +170,32 @@ def _reliability(
     return photos * usual / (1 + (photos - 1) * usual)
 
 
-def _fit_crowding(rows: np.ndarray, ordinary: np.ndarray) -> Crowding:
+def _fit_kinds(rows: np.ndarray) -> np.ndarray:
     count = int(np.clip(len(rows) // FACES_PER_KIND, 1, MAX_KINDS))
     found = KMeans(count, n_init=1, max_iter=30, random_state=0).fit(rows)
-    kinds = found.cluster_centers_[np.bincount(found.labels_) >= LEAST_FACES_IN_KIND]
-    usual = np.quantile(Crowding(kinds, np.array(0)).likeness(ordinary), ORDINARY)
-    return Crowding(kinds, np.array(max(usual, 0), np.float32))
+    return found.cluster_centers_[np.bincount(found.labels_) >= LEAST_FACES_IN_KIND]
 
 
-def _fit_humanity(people: np.ndarray, others: np.ndarray) -> Humanity:
-    if not len(others):
-        return Humanity(np.zeros(people.shape[1], np.float32), np.array(0, np.float32))
-    rows, is_human = np.vstack([people, others]), np.arange(len(people) + len(others)) < len(people)
-    [weights] = LogisticRegression(class_weight="balanced").fit(rows, is_human).coef_
-    return Humanity(weights, -np.quantile(people @ weights, TAKEN_FOR_OTHER))
+def _fit_plane(humans: np.ndarray, others: np.ndarray) -> np.ndarray:
+    rows, is_human = np.vstack([humans, others]), np.arange(len(humans) + len(others)) < len(humans)
+    return LogisticRegression(class_weight="balanced").fit(rows, is_human).coef_[0]
+
+
+def _lent_by_sface(
+    rows: np.ndarray, by_sface: np.ndarray, people: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """SFace's kinds and plane in another network's terms, since a user's data seldom has babies.
+
+    One face network's rows predict another's by a linear map, even for kinds that it never saw.
+    """
+    lender = sface().calibration
+    targets, half = lender.nuisance.whiten(by_sface), people % 2 == 0
+    predicted = Ridge(fit_intercept=False).fit(rows[half], targets[half]).predict(rows[~half])
+    agreement = max(float((unit(predicted) * targets[~half]).sum(axis=1).mean()), LEAST_AGREEMENT)
+    mapping = Ridge(fit_intercept=False).fit(rows, targets).coef_
+    # The map finds only a part of each kind's direction, and greater length makes up for that.
+    lengths = np.linalg.norm(lender.crowding.kinds, axis=1, keepdims=True) / agreement**2
+    return unit(lender.crowding.kinds @ mapping) * lengths, lender.humanity.weights @ mapping
 
 
 def _sets(calibration: Calibration, faces: Samples) -> tuple[FaceSets, FaceSets]:

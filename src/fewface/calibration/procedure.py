@@ -14,7 +14,7 @@ from PIL import Image
 from fewface import datasets
 from fewface.calibration import fitting
 from fewface.calibration.held_out import Accuracy, accuracy_of, separation
-from fewface.calibration.samples import Sampler, Steps, main_square
+from fewface.calibration.samples import Sampler, Samples, Steps, main_square
 from fewface.calibration.wrapping import Embed, Preprocessing, Wrapper
 from fewface.core.errors import DataError, UsageError, WeightsError
 from fewface.core.files import write_file
@@ -48,8 +48,8 @@ class CalibrationReport:
     people: int
     """How many people it was fitted to."""
     accuracy: Accuracy
-    sface: Accuracy | None
-    """On the same held-out people. None without SFace's weights."""
+    sface: Accuracy
+    """On the same held-out people."""
 
 
 def calibrate(
@@ -73,18 +73,16 @@ def calibrate(
     wrapper, sampler = Wrapper(Path(network)), Sampler(jobs, progress)
     people = people_in(datasets.load(data, "identity", encoding).items)
     extra = photos_in(unlabelled), photos_in(not_human)
-    weights.YUNET.fetch()
+    for needed in (weights.YUNET, weights.SFACE):
+        needed.fetch()
     held_out = people[::HELD_OUT]
     del people[::HELD_OUT]
     preprocessing = _best_preprocessing(wrapper, sampler, people)
     embed = wrapper.embedder(preprocessing)
     calibration = calibration_of(embed, sampler, people, *extra)
 
-    accuracy = accuracy_of(calibration, sampler.sharp("Held-out people", embed, held_out))
-    beside = None
-    if weights.available(weights.SFACE):
-        samples = sampler.sharp("Held-out people, by SFace", sface_output, held_out)
-        beside = accuracy_of(sface().calibration, samples)
+    own, by_sface = _apart(sampler.sharp("Held-out people", _with_sface(embed), held_out))
+    accuracy, beside = accuracy_of(calibration, own), accuracy_of(sface().calibration, by_sface)
     model, facts = wrapper.wrapped(preprocessing), described(wrapper.size, calibration)
     facts["preprocessing"] = preprocessing._asdict()
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(facts)})
@@ -100,20 +98,33 @@ def calibration_of(
     unlabelled: Sequence[Item],
     not_human: Sequence[Item],
 ) -> Calibration:
-    sharp = sampler.sharp("Labelled faces", embed, people)
+    both = _with_sface(embed)
+    sharp, sharp_by_sface = _apart(sampler.sharp("Labelled faces", both, people))
     if (usable := np.sum(np.bincount(sharp.people) > 1)) < LEAST_PEOPLE / 2:
         raise DataError(f"Only {usable} people have two photos with a face; give clearer photos.")
+    spoilt, spoilt_by_sface = _apart(sampler.spoilt(both, people))
+    by_sface = np.vstack([sharp_by_sface.raw[:, 0], spoilt_by_sface.raw[:, 0]])
     return fitting.fit(
         sharp,
-        sampler.spoilt(embed, people),
+        spoilt,
         sampler.boxed(embed, people[:: 1 + (len(people) > 2000)]),
         sampler.unlabelled("Unlabelled faces", embed, unlabelled),
         sampler.unlabelled("What is not human", embed, not_human),
+        None if embed is sface_output else by_sface,
     )
 
 
 def sface_output(square: Image.Image) -> np.ndarray:
     return SFACE_NETWORK(network_input(square, (FACE_SIDE, FACE_SIDE)))[0].ravel()
+
+
+def _with_sface(embed: Embed) -> Embed:
+    return lambda square: np.concatenate([embed(square), sface_output(square)])
+
+
+def _apart(samples: Samples) -> tuple[Samples, Samples]:
+    own, by_sface = np.split(samples.raw, [-sface().calibration.nuisance.length], axis=2)
+    return samples._replace(raw=own), samples._replace(raw=by_sface)
 
 
 def people_in(items: Iterable[Item]) -> list[list[Item]]:

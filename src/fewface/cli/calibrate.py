@@ -21,7 +21,7 @@ def calibrate(
     ],
     unlabelled: Annotated[
         list[Path] | None,
-        typer.Option(metavar="DIR", help="Photos of many others, children too. Repeatable."),
+        typer.Option(metavar="DIR", help="Photos of many people of other kinds. Repeatable."),
     ] = None,
     not_human: Annotated[
         list[Path] | None,
@@ -63,12 +63,6 @@ def calibrate(
     rows = [
         [name, *(f"{share:.1%}" for share in (each.pairs, *each[2:]))]
         for name, each in ((output.name, report.accuracy), ("SFace", report.sface))
-        if each
     ]
     printing.print_table(["Network", "Pairs", "The enrolled named", "Strangers named"], rows)
     printing.say(f"Wrote {output}. Use it with `--features {output}`.")
-    if not unlabelled:
-        printing.notice(
-            "It knows only the kinds of face in that data. If small children are not among them, "
-            "it will mix children up; calibrate with --unlabelled photos of many children."
-        )

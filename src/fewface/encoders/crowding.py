@@ -23,7 +23,7 @@ class Crowding(NamedTuple):
     """The `likeness` up to which a face is an ordinary one."""
 
     def likeness(self, rows: np.ndarray) -> np.ndarray:
-        """A smooth maximum over the kinds. No exponent can pass 1 / SOFTNESS."""
+        """A smooth maximum over the kinds, which are too short for an exponent to overflow."""
         return SOFTNESS * np.log(np.exp(rows @ self.kinds.T / SOFTNESS).sum(axis=1))
 
     def of(self, rows: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ def decide(
     """`embedding` still has its own length, which the quality is read from."""
     row, looks = (embedding @ calibration.nuisance.whitening).unit(), templates.sets
     shared = _crowding(row, calibration) * looks.crowding[None]
-    scores = _score_of(row.project(looks.rows), shared)
+    scores = _score_of(row.project(looks.rows), shared) - np.atleast_2d(templates.handicaps)
     quality, best = _quality(embedding, calibration), scores.max()
     # ArgMax gives integers, which not every runtime computes with. Ties go to the first.
     numbers = np.arange(len(looks))[None]

@@ -32,7 +32,7 @@ class IdentityMatcher(Matcher):
         if self.templates is None:
             return Scores(nobody := np.empty((len(vectors), 0)), nobody, nobody)
         faces = self.judge.sets(vectors)
-        scores = self.judge.scores(faces, self.templates.sets)
+        scores = self.templates.scores(faces)
         similarity = self.templates.by_person(scores)
         ranking = similarity if self.classifier is None else self._classify(vectors)
         first = self.templates.sets[self.templates.best_of(scores, ranking.argmax(axis=1))]

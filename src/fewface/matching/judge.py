@@ -16,6 +16,7 @@ from fewface.core.errors import UsageError
 from fewface.core.faces import CROWDED, LOOK_ALIKE, POOR_QUALITY, STRANGER
 from fewface.core.vectors import sums_by
 from fewface.encoders import Encoder
+from fewface.encoders.crowding import MOST_SHARED
 from fewface.encoders.priors import Prior
 from fewface.methods.recipe import Recipe
 
@@ -129,7 +130,10 @@ class Judge:
     def of_rows(self, rows: np.ndarray, qualities: Numbers | None = None) -> FaceSets:
         given = self.prior.sharp_quality if qualities is None else qualities
         quality = np.full(len(rows), given, np.float32)
-        return FaceSets(rows, self.encoder.crowding(rows), quality, self.prior.poorness(quality))
+        crowding = self.encoder.crowding(rows)
+        # A baby's quality is low for its being a baby, which its crowding allows for already.
+        poorness = self.prior.poorness(quality) * (1 - crowding**2 / MOST_SHARED)
+        return FaceSets(rows, crowding, quality, poorness)
 
     def means(self, faces: FaceSets, owners: np.ndarray) -> FaceSets:
         """A template for each owner, from 0 up. A learned encoder's cancels pose and light."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fewface.matching.judge import FaceSets, Judge
+from fewface.matching.judge import DEFAULT_RATE, USUAL_COMPARISONS, FaceSets, Judge
 from fewface.matching.looks import looks_of
 
 # A ridge term for the slope on poorness, which is noisy where the people's poorness is all alike.
@@ -22,6 +22,9 @@ class Templates(ABC):
     """Each template's person."""
     comparisons: int
     """How many chances a stranger has to resemble someone."""
+
+    handicaps: np.ndarray | float = 0
+    """What is taken off each template's scores."""
 
     def __init__(
         self, judge: Judge, rows: np.ndarray, classes: np.ndarray, qualities: np.ndarray
@@ -45,6 +48,10 @@ class Templates(ABC):
         """The harmonic mean of the people's numbers of photos."""
         return float(1 / np.mean(1 / self.counts))
 
+    def scores(self, faces: FaceSets) -> np.ndarray:
+        """A row for each face and a column for each template."""
+        return self.judge.scores(faces, self.sets) - self.handicaps
+
     def by_person(self, scores: np.ndarray) -> np.ndarray:
         """From a column for each template, a column for each person."""
         if len(self.sets) == len(self.counts):
@@ -66,11 +73,16 @@ class MeanTemplates(Templates):
         """Each sample's template."""
         means = self.judge.means(self.faces, self.looks)
         self.sets = replace(means, poorness=means.poorness + _shared_with_the_poor(means))
-        self.owners, self.comparisons = np.zeros(len(means), int), len(means)
+        self.owners, self.comparisons = np.zeros(len(means), int), len(self.counts)
         self.owners[self.looks] = self.classes
+        # A person's looks share one chance of a false match, so that a name which was given to
+        # many strangers does not draw more.
+        counts, of_look = np.unique(np.bincount(self.owners)[self.owners], return_inverse=True)
+        levels = [self.judge.level(DEFAULT_RATE, USUAL_COMPARISONS * n) for n in (1, *counts)]
+        self.handicaps = (np.array(levels[1:], np.float32) - np.float32(levels[0]))[of_look]
 
     def left_out(self, samples: np.ndarray) -> np.ndarray:
-        scores = self.judge.scores(self.faces[samples], self.sets)
+        scores = self.scores(self.faces[samples])
         scores[np.arange(len(samples)), self.looks[samples]] = self._to_rest[samples]
         return scores
 
@@ -91,7 +103,7 @@ class NearestSamples(Templates):
         self.owners, self.comparisons = self.classes.repeat(self.rows.shape[1]), len(self.classes)
 
     def left_out(self, samples: np.ndarray) -> np.ndarray:
-        scores = self.judge.scores(self.faces[samples], self.sets)
+        scores = self.scores(self.faces[samples])
         scores.reshape(len(samples), *self.rows.shape[:2])[np.arange(len(samples)), samples] = -1
         return scores
 
