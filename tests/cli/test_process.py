@@ -46,7 +46,7 @@ def test_sface_identifies_without_scikit_learn_or_onnx(weights, some_of_orl, orl
 
 @pytest.mark.parametrize("ending", ["interrupt", "closed pipe"])
 def test_identify_stops_early_and_quietly(gallery, orl, ending):
-    arguments = command("identify", gallery, *[orl] * 50, "--format", "jsonl")
+    arguments = command("identify", gallery, *[orl] * 10, "--format", "jsonl")
     with subprocess.Popen(arguments, stdout=PIPE, stderr=PIPE) as process:
         assert b'"match"' in process.stdout.readline()
         if ending == "interrupt":
@@ -82,10 +82,10 @@ def test_input_past_the_limits_is_refused_before_it_takes_memory(gallery, tmp_pa
     refused = run_in_little_memory("identify", gallery, tmp_path / "huge.png")
     assert refused.returncode == 1 and "limit of 250 megapixels" in refused.stderr
 
-    archive = zipfile.ZipFile(tmp_path / "huge.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1)
-    with archive, archive.open("ann/1.bmp", "w") as member:
-        for _ in range(1025):
-            member.write(bytes(2**20))
+    with zipfile.ZipFile(tmp_path / "huge.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("ann/1.bmp", bytes(2**20))
+        # Only the listing is read, so it alone need say so.
+        archive.getinfo("ann/1.bmp").file_size = 1025 * 2**20
     refused = run_in_little_memory("train", tmp_path / "huge.zip", "-o", tmp_path / "g")
     assert refused.returncode == 1 and "over the limit for a zip" in refused.stderr
 

@@ -224,10 +224,10 @@ def test_a_damaged_zip_never_gives_wrong_pixels(tmp_path):
 
 
 def test_other_programs_previews_and_backups_are_passed_over(make):
-    kept = ["a/1.jpg", "a/2_original.jpg", "a/3.jpg_original/1.jpg"]
+    kept = ["a/1.jpg", "a/2_original.jpg", "a/3.jpg_original/1.jpg", "a/CaptureOne/1.jpg"]
     kept += ["b/P.photoslibrary/Masters/1.jpg", "b/P.photoslibrary/originals/0/1.jpeg"]
     derived = ["a/1.jpg_original", "a/1.jpg~", "a/MVI_1.THM", "Catalog Previews.lrdata/0/1_405"]
     derived += ["b/P.photoslibrary/resources/derivatives/1.jpeg", "b/P.photoslibrary/1.jpg"]
-    dataset = datasets.load(make(*kept, *derived))
+    dataset = datasets.load(make(*kept, *derived, "a/CaptureOne/Cache/Proxies/1.cop"))
     assert all(item.name.endswith(name) for item, name in zip(dataset.items, kept, strict=True))
     assert not dataset.problems and not dataset.notices

@@ -18,11 +18,16 @@ VIDEO_SUFFIXES = frozenset(
     | {".3gp"}
 )
 # Lightroom's previews and masks, and the thumbnails of Capture One, iMovie and old iPods.
-_CACHE = re.compile(r".*\.(lrdata|lrcat-data|imovielibrary|theater)|CaptureOne|iPod Photo Cache")
+_CACHE = re.compile(
+    r".*(\.(lrdata|lrcat-data|imovielibrary|theater)|CaptureOne/Cache|iPod Photo Cache)",
+    re.IGNORECASE,
+)
 # ExifTool and editors leave the earlier file beside the one that they change; cameras, a thumbnail.
 _BACKUP = re.compile(r".*\.(\w+(_original|_exiftool_tmp|~|\.bak)|thm)", re.IGNORECASE)
 # Apple Photos, iPhoto, Aperture and Capture One. All but the originals in these is derived.
-_BUNDLE = re.compile(r".*\.(photos?library|migratedphotolibrary|aplibrary|cocatalog)")
+_BUNDLE = re.compile(
+    r".*\.(photos?library|migratedphotolibrary|aplibrary|cocatalog)", re.IGNORECASE
+)
 # macOS' SF_DATALESS; Windows' attributes OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS.
 _DATALESS, _RECALL = 0x4000_0000, 0x1000 | 0x4_0000 | 0x40_0000
 IN_THE_CLOUD = "is only in the cloud; download it"
@@ -89,7 +94,7 @@ def is_clutter(name: str) -> bool:
 def is_derived(path: Path, is_folder: bool) -> bool:
     if _BUNDLE.fullmatch(path.parent.name):
         return path.name.casefold() not in {"originals", "masters"}
-    return bool((_CACHE if is_folder else _BACKUP).fullmatch(path.name))
+    return bool((_CACHE if is_folder else _BACKUP).fullmatch(f"{path.parent.name}/{path.name}"))
 
 
 def is_in_bundle(path: Path) -> bool:
