@@ -18,7 +18,7 @@ def strangers(count, *, crowded=False, seed=0):
     vectors = unit(vectors - vectors @ directions.T @ directions)
     if not crowded:
         return vectors
-    human = kinds[CALIBRATION.humanity.of(unit(kinds)) > 0]
+    human = kinds[CALIBRATION.humanity.of(of_kind(kinds)) > 0]
     kind = human[np.linalg.norm(human, axis=1).argmax()]
     return unit(of_kind(kind) + 0.8 * vectors)
 

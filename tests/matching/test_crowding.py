@@ -89,7 +89,7 @@ def test_every_enrolled_face_has_its_name_even_among_twins(seed, rate):
 
 def test_what_is_not_human_starts_no_group():
     kinds = CALIBRATION.crowding.kinds
-    dog = unit(of_kind(kinds[CALIBRATION.humanity.of(kinds).argmin()]) + strangers(1) / 2)
+    dog = unit(of_kind(kinds[CALIBRATION.humanity.of(of_kind(kinds)).argmin()]) + strangers(1) / 2)
     vectors = np.vstack([photos_of(each, 4, spread=0.1) for each in (dog, strangers(1, seed=7))])
     groups = group_faces(JUDGE, vectors, np.full(8, SHARP), np.arange(8))
     assert groups.tolist() == [0] * 4 + [-1] * 4

@@ -31,7 +31,7 @@ LEAST_AGREEMENT = 0.7
 # This share of the labelled people are not crowded at all.
 ORDINARY = 0.9
 # This share of human faces, spoilt ones included, are taken for something else.
-TAKEN_FOR_OTHER = 0.002
+TAKEN_FOR_OTHER = 0.0005
 # Rarer scores than these are mostly wrong labels, so the curve is extrapolated there. It is too
 # where fewer than this many pairs reach them.
 RATES, LEAST_PAIRS = np.logspace(-0.3, -4.5, 20), 10
@@ -61,29 +61,28 @@ def fit(
     faces = Samples(*map(np.concatenate, zip(sharp, spoilt, strict=True)))
     nuisance, first = _fit_nuisance(faces), sharp.where(sharp.places == 0)
 
-    def rows(raw: np.ndarray | Sequence[np.ndarray]) -> np.ndarray:
-        return nuisance.whiten(np.reshape(raw, (-1, nuisance.length)))
+    def flat(*raw: np.ndarray | Sequence[np.ndarray]) -> np.ndarray:
+        return unit(np.vstack([np.reshape(each, (-1, nuisance.length)) for each in raw]))
 
-    people, others = np.vstack([rows(first.raw), rows(unlabelled)]), rows(not_human)
-    kinds, humans = (
-        _fit_kinds(np.vstack([people, others])),
-        np.vstack([people, rows(spoilt.raw[:, 0])]),
-    )
-    plane = _fit_plane(humans, others) if len(others) else np.zeros(nuisance.length)
+    kinds = _fit_kinds(nuisance.whiten(flat(first.raw, unlabelled, not_human)))
+    humans, plane = flat(first.raw, unlabelled, spoilt.raw[:, 0]), np.zeros(nuisance.length)
     if by_sface is not None:
-        lent_kinds, lent_plane = _lent_by_sface(rows(faces.raw[:, 0]), by_sface, faces.people)
-        kinds, plane = np.vstack([kinds, lent_kinds]), plane if len(others) else lent_plane
-    usual = np.quantile(Crowding(kinds, np.array(0)).likeness(rows(first.raw[:, 0])), ORDINARY)
-    crowding = Crowding(kinds, np.array(max(usual, 0), np.float32))
+        rows = nuisance.whiten(faces.raw[:, 0])
+        kinds = np.vstack([kinds, _kinds_of_sface(rows, by_sface, faces.people)])
+        plane = Ridge().fit(flat(faces.raw[:, 0]), sface().calibration.humanity.of(by_sface)).coef_
+    if len(not_human):
+        plane = _fit_plane(humans, flat(not_human))
+    likeness = Crowding(kinds, np.array(0)).likeness(nuisance.whiten(first.raw[:, 0]))
+    crowding = Crowding(kinds, np.array(max(np.quantile(likeness, ORDINARY), 0), np.float32))
     humanity = Humanity(plane, -np.quantile(humans @ plane, TAKEN_FOR_OTHER))
     quality = float(np.median(nuisance.quality(first.raw[:, 0])))
     prior = Prior([], 0, quality, poor_likeness=1)
     calibration = Calibration(nuisance, crowding, humanity, prior, prior)
 
-    likeness = _fit_poor_likeness(calibration, first, spoilt)
-    calibration = replace(calibration, prior=prior._replace(poor_likeness=likeness))
+    prior = prior._replace(poor_likeness=_fit_poor_likeness(calibration, first, spoilt))
+    calibration = replace(calibration, prior=prior)
     cosines, others_of_person = _likeness_to_rest(sharp, unit(sharp.raw[:, 0]))
-    prior = calibration.prior._replace(
+    prior = prior._replace(
         averaging=_fit_averaging(calibration, sharp),
         shortfall=_fit_shortfall(calibration, sharp.where(others_of_person > 0)),
         same_photo=1 - COPY * (1 - float(np.median(cosines[others_of_person == 1]))),
@@ -178,13 +177,11 @@ def _fit_kinds(rows: np.ndarray) -> np.ndarray:
 
 def _fit_plane(humans: np.ndarray, others: np.ndarray) -> np.ndarray:
     rows, is_human = np.vstack([humans, others]), np.arange(len(humans) + len(others)) < len(humans)
-    return LogisticRegression(class_weight="balanced").fit(rows, is_human).coef_[0]
+    return LogisticRegression(C=0.1, class_weight="balanced").fit(rows, is_human).coef_[0]
 
 
-def _lent_by_sface(
-    rows: np.ndarray, by_sface: np.ndarray, people: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """SFace's kinds and plane in another network's terms, since a user's data seldom has babies.
+def _kinds_of_sface(rows: np.ndarray, by_sface: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """SFace's kinds in another network's terms, since a user's data seldom has babies.
 
     One face network's rows predict another's by a linear map, even for kinds that it never saw.
     """
@@ -195,7 +192,7 @@ def _lent_by_sface(
     mapping = Ridge(fit_intercept=False).fit(rows, targets).coef_
     # The map finds only a part of each kind's direction, and greater length makes up for that.
     lengths = np.linalg.norm(lender.crowding.kinds, axis=1, keepdims=True) / agreement**2
-    return unit(lender.crowding.kinds @ mapping) * lengths, lender.humanity.weights @ mapping
+    return unit(lender.crowding.kinds @ mapping) * lengths
 
 
 def _sets(calibration: Calibration, faces: Samples) -> tuple[FaceSets, FaceSets]:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fewface.core.vectors import unit
+
 # The nearest kinds count together if their likenesses differ by about this much.
 SOFTNESS = 0.03
 # What strangers share, for each unit of their likeness to a kind. It is over 1 since their scores
@@ -37,6 +39,6 @@ class Humanity(NamedTuple):
     weights: np.ndarray
     bias: np.ndarray
 
-    def of(self, rows: np.ndarray) -> np.ndarray:
-        """Negative for what is not human."""
-        return rows @ self.weights + self.bias
+    def of(self, vectors: np.ndarray) -> np.ndarray:
+        """Negative for what is not human. Whitening would take out much of what shows it."""
+        return unit(vectors.astype(np.float32)) @ self.weights + self.bias

@@ -69,7 +69,7 @@ class Embedder(Encoder):
         return self.model.calibration.crowding.of(rows)
 
     def humanity(self, vectors: np.ndarray) -> np.ndarray:
-        return self.model.calibration.humanity.of(self.comparable(vectors))
+        return self.model.calibration.humanity.of(vectors)
 
     def prior(self, landmarked: bool) -> Prior:
         calibration = self.model.calibration
