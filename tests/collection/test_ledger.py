@@ -149,3 +149,10 @@ def test_tag_guesses_more_carefully_than_search(named, monkeypatch):
     )
     named.tag(), named.tag(false_match_rate=0.05)
     assert rates == [0.001, 0.05]
+
+
+def test_a_deletion_counts_once_and_can_be_taken_back_before_the_next_tag(tagged, album):
+    delete_regions(album / "s1-6.jpg.xmp")
+    tagged.scan(album, learn_tags=True)
+    tagged.put_back(tagged.taken_out("Ann")[0].id)
+    assert tagged.tag().undone == 0 and len(holding("Ann</mwg-rs:Name>", album)) == 7

@@ -134,7 +134,7 @@ class Collection:
                 database.execute("DELETE FROM former_names WHERE person IS NULL")
         Ledger(index).note_scan(roots, found_sidecars=".xmp file" in report.passed_over)
         if learn_tags:
-            statements.deny(gallery, index, tags.undone_elsewhere(index, self._view()))
+            tags.heed_changes(gallery, index, self._view())
             view = self._view()
             tagged = tags.read_tags(index, view, survey.inside(roots), report.problems)
             report.learnt = statements.learn(gallery, index, view, tagged)
@@ -264,10 +264,9 @@ class Collection:
                 # A forgotten name may have been enrolled again.
                 if not get(database, "erasing"):
                     former.revive(database, self._gallery.labels)
-        undone = tags.undone_elsewhere(index, self._view(rate))
-        statements.deny(self._gallery, index, undone)
+        undone = tags.heed_changes(self._gallery, index, self._view(rate))
         report = tags.write_tags(index, self._view(rate), short_names, progress)
-        report.undone = len(undone)
+        report.undone = undone
         return report
 
     def enroll(

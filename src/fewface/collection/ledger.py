@@ -30,7 +30,7 @@ class Ledger:
     def __init__(self, index: IndexFile) -> None:
         self._index = index
         self.names = defaultdict[Path, dict[int, str]](dict)
-        """For each sidecar, the name that was written at each place."""
+        """For each sidecar, the name that was written at each place, or "" if the user undid that."""
         with index.reading() as database:
             self.folders = [
                 Path(os.fsdecode(p)) for p in column(database, "SELECT path FROM folders")
@@ -78,7 +78,7 @@ class Ledger:
             due = self.due.get(sidecar, {})
             try:
                 sidecar.lstat()
-                self._erase_in(sidecar, set(due.values()))
+                self._erase_in(sidecar, set(due.values()) - {""})
             except (FileNotFoundError, NotADirectoryError):
                 missing += [sidecar] * bool(due)
             except (DataError, OSError) as error:
@@ -137,7 +137,7 @@ class Ledger:
 
     def _look_up(self, name: str) -> bool:
         with self._index.reading() as database:
-            return former.is_forgotten(database, name)
+            return bool(name) and former.is_forgotten(database, name)
 
     def _store(self, changes: Mapping[Path, Mapping[int, str]]) -> None:
         if not changes:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewface.collection import sidecars
+from fewface.collection import sidecars, statements
 from fewface.collection.index_file import IndexFile
 from fewface.collection.ledger import Ledger
 from fewface.collection.regions import Area, Layout
@@ -22,6 +22,7 @@ from fewface.core.parallel import Progress
 from fewface.core.text import MAX_LABEL_LENGTH, check_person_name, label_key, printable
 from fewface.datasets import Problem
 from fewface.datasets.entries import is_in_bundle
+from fewface.gallery import Gallery
 
 # A name in a sidecar spreads to other programs, so a wrong one costs more than on screen.
 FALSE_MATCH_RATE = 0.001
@@ -83,34 +84,46 @@ def _photos(view: View) -> Iterator[_Photo]:
         )
 
 
-def undone_elsewhere(index: IndexFile, view: View) -> list[tuple[int, str]]:
-    """The places at which the user has deleted or changed our name in another program, with it."""
-    ledger, undone = Ledger(index), []
+def heed_changes(gallery: Gallery, index: IndexFile, view: View) -> int:
+    """Take faces out of the names that were deleted or changed in another program. Counts them."""
+    ledger, undone, heeded = Ledger(index), list[tuple[int, str]](), {}
     for photo in (each for each in _photos(view) if each.names):
         # What cannot be read is reported when it is written or learnt from.
         with _reporting(photo.file, []):
             sidecar = ledger.sidecars.own(photo.file)
-            if (content := ledger.sidecars.read(sidecar)) is None:
+            if (
+                not (content := ledger.sidecars.read(sidecar))
+                or stamp_of(photo.file) != photo.stamp
+            ):
                 continue
-            regions = photo.regions(document := Xmp(content))
-            given = {photo.face_under(each): _key(each.name) for each in regions if each.is_given}
-            ours = {each.name for each in regions if each.automatic}
-            present = {_key(each.name) for each in regions if each.name}
+            document = Xmp(content)
             # A sidecar that has moved, or is older than the index, has only its own record.
             written = ledger.names.get(sidecar) or {
                 photo.places[face]: name
                 for face, name in photo.names.items()
                 if name in document.written
             }
-            for face, name in photo.names.items():
-                if (old := written.get(photo.places[face])) and old not in ours:
-                    is_kept = (
-                        given[face] in {_key(old), _key(name)}
-                        if face in given
-                        else _key(old) in present
-                    )
-                    undone += [(photo.places[face], old)] * (not is_kept)
-    return undone
+            if places := _undone(document, photo, written):
+                undone += [(place, written[place]) for place in places]
+                # Each change counts once, so that the user can take it back.
+                heeded[sidecar] = written | dict.fromkeys(places, "")
+    statements.deny(gallery, index, undone)
+    ledger.record(heeded)
+    return len(undone)
+
+
+def _undone(document: Xmp, photo: _Photo, written: Mapping[int, str]) -> list[int]:
+    """The places whose faces no longer have the name that was written, nor their present one."""
+    regions, places = photo.regions(document), []
+    given = {photo.face_under(each): _key(each.name) for each in regions if each.is_given}
+    ours = {each.name for each in regions if each.automatic}
+    present = {_key(each.name) for each in regions if each.name}
+    for face, name in photo.names.items():
+        if (old := written.get(photo.places[face])) and old not in ours:
+            is_changed = face in given and given[face] not in {_key(old), _key(name)}
+            if is_changed or (face not in given and _key(old) not in present):
+                places.append(photo.places[face])
+    return places
 
 
 def write_tags(
