@@ -30,7 +30,7 @@ class Ledger:
     def __init__(self, index: IndexFile) -> None:
         self._index = index
         self.names = defaultdict[Path, dict[int, str]](dict)
-        """For each sidecar, the name that was written at each place, or "" if the user undid that."""
+        """For each sidecar, the name written at each place, or "" if the user undid that."""
         with index.reading() as database:
             self.folders = [
                 Path(os.fsdecode(p)) for p in column(database, "SELECT path FROM folders")
