@@ -8,6 +8,7 @@ python benchmarks/blur.py videos LFW [FOLDER]        FOLDER keeps the clips and 
 Faces are those of LFW's names M–Z and CFP's people 251–500.
 """
 
+import logging
 import random
 import subprocess
 import sys
@@ -247,6 +248,7 @@ def _spoilt(command, folder):
 
 
 if __name__ == "__main__":
+    logging.getLogger("fewface").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as name:
         {"photos": photos, "faceless": faceless, "only": only, "videos": videos}[sys.argv[1]](
             Path(name), *sys.argv[2:]

@@ -3,6 +3,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from fewface import Recognizer
+from fewface.encoders.embedder import Embedder
 from fewface.images.drawing import NAMED, UNKNOWN
 from fewface.video import Video
 from fewface.video.following import Follower
@@ -187,3 +188,12 @@ def test_a_small_face_that_drifts_into_a_large_frame_is_found_soon(people, face,
     [row] = Video(people, frames, fps=RATE)
     assert (row.label, row.end) == ("s2", pytest.approx(1.5))
     assert row.start <= latest
+
+
+def test_a_users_network_tracks_alone(own_model, some_of_orl, face, tmp_path, monkeypatch):
+    people = Recognizer.train(some_of_orl(3, 2), tmp_path / "g.fewface", features=own_model)
+    used, encode = set(), Embedder.encode
+    monkeypatch.setattr(Embedder, "encode", lambda e, crop: used.add(e.source) or encode(e, crop))
+    frames = [frame for who in (1, STRANGER, 2) for frame in hold(face(who), 0.25)]
+    assert [row.label for row in Video(people, frames)] == ["s1", None, "s2"]
+    assert used == {people.recipe.encoder.source}
