@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from fewface import learn
 from fewface.core.vectors import unit
-from fewface.export.tensors import Tensor, members_by_class
+from fewface.export.tensors import Tensor
 from fewface.learn.eigenfaces import Projection
 from fewface.learn.kernels import RADIAL_KERNELS
 
@@ -93,9 +93,10 @@ def _kernel(model: learn.KernelSVM, row: Tensor) -> Tensor:
 
 
 def _svm(model: learn.KernelSVM, row: Tensor) -> Tensor:
-    count, members = len(model.n_support_), members_by_class(model.n_support_)
-    alpha = np.vstack([model.alpha_, np.zeros(count)])[members]
-    kernel = _kernel(model, row).by_class(model.n_support_, 0).reshape(count, 1, -1)
+    count, sizes = len(model.n_support_), model.n_support_
+    alpha = np.zeros((count, max(sizes.max(), 1), count))
+    alpha[np.arange(alpha.shape[1]) < sizes[:, None]] = model.alpha_
+    kernel = _kernel(model, row).by_class(sizes, 0).reshape(count, 1, -1)
     sums = (kernel @ alpha).reshape(count, count)
     decisions = sums - sums.transpose(1, 0) + model.intercept_
     if count == 2:

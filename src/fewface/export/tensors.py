@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -135,13 +136,21 @@ class Tensor:
     def crop(self, axis: int, start: int, stop: int) -> "Tensor":
         return self._indexed("Slice", *np.array([[start], [stop], [axis]]))
 
-    def take(self, columns: np.ndarray) -> "Tensor":
-        """From one row, a matrix of the shape of `columns`."""
-        return self._indexed("Gather", columns.ravel(), axis=1).reshape(*columns.shape)
-
     def by_class(self, sizes: np.ndarray, padding: float) -> "Tensor":
-        """From one row that is sorted by class, a row for each class."""
-        return self.apply("Concat", np.full((1, 1), padding), axis=1).take(members_by_class(sizes))
+        """From one row that is sorted by class, a padded row for each class.
+
+        Gather would do this at once, but OpenCV 4.10's gives wrong numbers in silence.
+        """
+        start, width, parts = 0, max(sizes.max(), 1), []
+        for size, run in groupby(sizes.tolist()):
+            count = len(list(run))
+            own = self.crop(1, start, start + count * size).reshape(count, size) if size else None
+            rows = (
+                own @ np.eye(size, width) if own else self.crop(1, 0, 1) * np.zeros((count, width))
+            )
+            parts.append(rows + padding * (np.arange(width)[None] >= size))
+            start += count * size
+        return concatenate(parts, axis=0)
 
     def sum(self, axis: int = 1) -> "Tensor":
         return self._indexed("ReduceSum", np.array([axis]))
@@ -175,9 +184,3 @@ class Tensor:
 
 def concatenate(tensors: list[Tensor], axis: int = 1) -> Tensor:
     return tensors[0].apply("Concat", *tensors[1:], axis=axis)
-
-
-def members_by_class(sizes: np.ndarray) -> np.ndarray:
-    """A row of indices for each class's members, padded with the index after the last member."""
-    places, starts = np.arange(max(sizes.max(), 1)), sizes.cumsum() - sizes
-    return np.where(places < sizes[:, None], starts[:, None] + places, sizes.sum())
