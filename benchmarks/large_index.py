@@ -1,10 +1,11 @@
 """What an index of 100,000 faces costs beside one of 10,000.
 
-python benchmarks/large_index.py [--million] [--keep FOLDER]
+python benchmarks/large_index.py [--million]
 
 The faces are made up, two to a photo, since no data set is this large. Two fifths are passers-by,
 a fifth belong to a family of eight, and the rest to people with 2 to 60 faces each. Their
 qualities and likenesses are about those of LFW. Each photo has an empty file, for a scan to find.
+`--million` measures only the grouping of a million faces, which takes about ten minutes.
 """
 
 import argparse
@@ -48,7 +49,7 @@ def made_up(count, encoder, seed=0):
     return people, qualities, vectors
 
 
-def build(folder, count):
+def build(folder, count, with_files=True):
     """A gallery of nobody, and an index whose faces have no groups yet."""
     (seed := folder / "seed").mkdir(parents=True)
     shutil.copy(DATA / "london/neutral/001.jpg", seed)
@@ -60,13 +61,14 @@ def build(folder, count):
         [(crop,)] = database.execute("SELECT picture FROM crops")
         for photo in range(2, 2 + count // 2):
             file = folder / f"library/{photo // PER_FOLDER}/IMG_{photo}.jpg"
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.touch()
+            if with_files:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.touch()
             marks = random.bytes(32), random.bytes(64)
             database.execute(
                 "INSERT INTO photos VALUES (?, ?, 4032, 3024, ?, NULL)", [photo, *marks]
             )
-            row = [os.fsencode(file), survey.stamp_of(file), marks[0], photo]
+            row = [os.fsencode(file), survey.stamp_of(file) if with_files else "", marks[0], photo]
             database.execute("INSERT INTO files VALUES (?, ?, 1, ?, 1, ?)", row)
         for face, (quality, vector) in enumerate(zip(qualities.tolist(), vectors, strict=True), 4):
             database.execute(
@@ -74,7 +76,8 @@ def build(folder, count):
                 " NULL, NULL, NULL, ?2, ?3)",
                 [face, quality, vector.tobytes()],
             )
-            database.execute("INSERT INTO crops VALUES (?, ?)", [face, crop])
+            if with_files:
+                database.execute("INSERT INTO crops VALUES (?, ?)", [face, crop])
         put(database, "scanning", "yes")
 
 
@@ -116,13 +119,18 @@ def measure(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path)
+    parser.add_argument("--million", action="store_true")
     options = parser.parse_args()
     print_machine()
     times = {}
     with tempfile.TemporaryDirectory() as scratch:
+        if options.million:
+            build(folder := Path(scratch).resolve(), 10**6, with_files=False)
+            run = fewface("scan", folder / "g.fewface", folder / "seed")
+            print(f"Grouping a million faces: {run.seconds:.0f} s and {run.peak_mib:.0f} MiB.")
+            return
         for count in SIZES:
-            build(folder := (options.keep or Path(scratch)).resolve() / str(count), count)
+            build(folder := Path(scratch).resolve() / str(count), count)
             for title, taken in measure(folder):
                 times.setdefault(title, {}).setdefault(count, []).append(taken)
     rows = []

@@ -8,7 +8,7 @@ from PIL import Image
 from fewface import Recognizer
 from fewface.collection import Collection, sheets
 from fewface.core.cluster import running_on
-from tests.collection.album import photos_of
+from tests.collection.album import face_in, found, members, photos_of
 
 
 def lines(outcome):
@@ -86,3 +86,18 @@ def test_several_groups_at_once_a_sheet_and_unnaming(photos, cli, album, tmp_pat
     assert "4 faces" in cli("groups", gallery, "--unname", 3).out
     assert (photos.people(), photos.group_sizes()) == ({"Bob": 6}, {1: 7, 3: 4})
     assert cli("enroll", gallery, "Bob", album / "s2-1.jpg", "--face", 1).status == 2
+
+
+def test_scan_changes_the_network_of_gallery_and_index_and_back(named, own_model, album, cli):
+    gallery = named.recognizer.path
+    named.take_out(face_in(named, "s1-2").id)
+    before = members(named), named.people(), named.recognizer.photos()
+    for features, name in ((own_model, "own.onnx"), ("sface", "sface")):
+        outcome = cli("scan", gallery, album, "--features", features)
+        assert (outcome.status, "read 0" in outcome.out) == (0, True)
+        assert named.recognizer.recipe.encoder.name == name
+        assert (members(named), named.people()) == before[:2]
+        assert [each.source for each in named.recognizer.photos()] == [e.source for e in before[2]]
+        assert found(named.search(like=album / "s5-1.jpg")) == photos_of(5)
+    assert cli("scan", gallery, album, "--features", "gradient").status == 2
+    assert named.recognizer.recipe.features == "sface"

@@ -127,7 +127,7 @@ def test_the_faces_to_enrol_are_good_varied_and_no_strangers(random):
     assert len(set(chosen)) == ENOUGH
     assert 3 <= (chosen < 40).sum() <= 5
     assert chosen.max() < 80
-    assert qualities[chosen].min() > 0.5
+    assert qualities[chosen].min() > 0.3
 
 
 def test_thinning_out_many_faces_first_gives_the_same_groups(random, monkeypatch):

@@ -4,40 +4,35 @@ import logging
 import os
 import threading
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fewface.collection import crops, former, indexing, statements, survey, tags
-from fewface.collection.comparing import Likeness
 from fewface.collection.contents import StoredFaces
 from fewface.collection.copying import CopyReport, copy_photos
 from fewface.collection.index_file import IndexFile, column, get, put
 from fewface.collection.indexing import ScanReport
 from fewface.collection.ledger import Ledger
+from fewface.collection.opening import check_can_scan
 from fewface.collection.reencoding import follow_encoder
-from fewface.collection.regrouping import is_outdated, update_groups
+from fewface.collection.regrouping import bring_up_to_date, update_groups
 from fewface.collection.searching import Hit, search
 from fewface.collection.statements import Naming
 from fewface.collection.suggesting import Question, questions
 from fewface.collection.tags import TagReport
 from fewface.collection.view import Group, IndexedFace, View, around
-from fewface.core.errors import DataError, GalleryError, PictureError, UsageError, WeightsError
+from fewface.core.errors import DataError, PictureError, UsageError
 from fewface.core.parallel import Progress
 from fewface.core.text import counted
 from fewface.datasets import Problem
 from fewface.datasets.folders import real_path
-from fewface.gallery import Snapshot, training
-from fewface.gallery.database import UnwritableError
-from fewface.gallery.file import GalleryFile
+from fewface.gallery import Snapshot
 from fewface.images.metadata import bare_file
 from fewface.images.reading import PictureSource, describe, read_picture
 from fewface.matching.threshold import check_rate
-from fewface.pipeline.planning import default_recipe
 from fewface.recognizer import PathLike, Recognizer
-from fewface.runtime import weights
 
 log = logging.getLogger("fewface")
 
@@ -99,8 +94,7 @@ class Collection:
 
     def check(self) -> None:
         """Raise the error that would keep `scan` from starting."""
-        Likeness(self.recognizer.recipe)
-        _need_weights()
+        check_can_scan(self.recognizer.recipe)
         with self._index.reading():
             pass
 
@@ -169,7 +163,7 @@ class Collection:
         return self._part(groups=[group]).group(group)
 
     def face(self, face: int) -> IndexedFace:
-        view = self._part([face])
+        view = self._view()
         return view.faces_at(view.rows_of([face]))[0]
 
     def faces_beside(self, face: int) -> list[IndexedFace]:
@@ -208,7 +202,7 @@ class Collection:
 
     def photo(self, face: int, side: int = 1600) -> bytes:
         """A face's photo or frame, as an upright JPEG file of at most `side` pixels a side."""
-        found = self.face(face)
+        found = self._stored(face)
         file = self._unchanged_file(found)
         if found.time is None:
             image = read_picture(file).preview.copy()
@@ -221,7 +215,7 @@ class Collection:
 
     def file_of(self, face: int) -> Path:
         """A file that still holds what was scanned of a face. PictureError if there is none."""
-        return self._unchanged_file(self.face(face))
+        return self._unchanged_file(self._stored(face))
 
     def search(self, *names: str, like: PictureSource | None = None) -> list[Hit]:
         """The files that show all of `names` together, and the person in the picture `like`."""
@@ -334,18 +328,16 @@ class Collection:
             return View(database, snapshot, rate, around(faces, groups))
 
     def _snapshot(self) -> Snapshot:
-        """The gallery, once the index has today's format, and its network's vectors and groups."""
-        snapshot, index, jobs = self._gallery.snapshot(), self._index, self._gallery.jobs
+        """The gallery, once the index has caught up with it."""
+        snapshot = self._gallery.snapshot()
         if self.exists:
-            index.upgrade()
-            Likeness(snapshot.recipe)
-            follow_encoder(index, snapshot.recipe.encoder, jobs)
-            with index.reading() as database:
-                outdated = is_outdated(database, snapshot.recipe)
-            if outdated:
-                with suppress(UnwritableError):
-                    update_groups(index, snapshot.recipe, jobs)
+            bring_up_to_date(self._index, snapshot.recipe, self._gallery.jobs)
         return snapshot
+
+    def _stored(self, face: int) -> IndexedFace:
+        """As `face`, but quick, and its label may be missing."""
+        view = self._part([face])
+        return view.faces_at(view.rows_of([face]))[0]
 
     def _changed(self, files: Iterable[Path]) -> list[Path]:
         """Those that are there, but no longer hold what was scanned."""
@@ -377,52 +369,6 @@ class Collection:
             if not root.exists() and not self._paths_in([root]):
                 raise DataError(f"There is no folder {folder}; check the path.")
         return roots
-
-
-def open_or_create(
-    gallery: PathLike, jobs: int | None = None, features: PathLike | None = None
-) -> Recognizer:
-    """Open a gallery to scan for, after making an empty one if there is none.
-
-    `features` is "sface" or a file from `calibrate`. A gallery with others is changed to them.
-    """
-    file = GalleryFile(gallery)
-    if not file.is_occupied():
-        _need_weights()
-        Likeness(recipe := default_recipe(features))
-        try:
-            training.write(file, recipe, [])
-        except GalleryError:
-            # Another scan may have been quicker.
-            if not file.is_occupied():
-                raise
-    people = Recognizer(gallery, jobs=jobs)
-    if features is None:
-        return people
-    Likeness(wanted := default_recipe(features))
-    if (was := people.recipe).encoder.fingerprint == wanted.encoder.fingerprint:
-        return people
-    Likeness(was)
-    log.info("Changing %s from %s to %s.", file.name, was.features, wanted.features)
-    if people.labels:
-        Recognizer.train(
-            gallery,
-            gallery,
-            method=was.method,
-            features=features,
-            settings=was.settings,
-            force=True,
-            seed=was.seed,
-            jobs=jobs,
-        )
-    else:
-        training.write(file, wanted, [], force=True)
-    return Recognizer(gallery, jobs=jobs)
-
-
-def _need_weights() -> None:
-    if not weights.available(weights.YUNET, weights.SFACE):
-        raise WeightsError(f"Grouping faces needs the networks' weights; {weights.REMEDY}.")
 
 
 def _vector_of(source: PictureSource, view: View) -> np.ndarray:

@@ -35,6 +35,8 @@ class Likeness:
         self._judge = Judge.of(recipe)
         self.near, self.same = self._judge.level(1e-3), Grouping.of(self._judge).link
         """The scores from which two faces may be one person, and are taken for one."""
+        self.join = Grouping.of(self._judge).join
+        """The score at which a poor face is taken for one of several others."""
         self.sure = self._judge.level(LEAST_RATE)
 
     def is_good(self, vectors: np.ndarray, qualities: np.ndarray) -> np.ndarray:

@@ -12,9 +12,11 @@ from fewface.collection.contents import Said, read_faces, read_statements
 from fewface.collection.erasing import erase_places, places_of
 from fewface.collection.index_file import IndexFile, column, drop_unused, get, put
 from fewface.collection.ledger import Ledger
-from fewface.collection.reencoding import follow_encoder, has_vectors_of
+from fewface.collection.reencoding import has_vectors_of
+from fewface.collection.regrouping import bring_up_to_date
 from fewface.collection.statements import state_names
 from fewface.core.errors import GalleryError, UnfinishedError
+from fewface.core.parallel import count_jobs
 from fewface.core.text import counted, label_key
 from fewface.gallery import Snapshot
 from fewface.gallery.database import ForeignError, UnusableError, UnwritableError
@@ -56,7 +58,7 @@ class IndexFollower(Follower):
                 f"This gallery's features cannot find {name} in {self.index.name}; "
                 "delete that, or train the gallery with the method sface, and then forget again."
             )
-        follow_encoder(self.index, snapshot.recipe.encoder)
+        bring_up_to_date(self.index, snapshot.recipe, count_jobs(None))
         with self.index.editing() as database:
             # From here on, a scan that is running erases what it finds of them.
             former.revive(database, snapshot.matcher.faces.labels)

@@ -6,8 +6,9 @@ from itertools import repeat
 
 import numpy as np
 
-from fewface.collection.comparing import rows_at_once
+from fewface.collection.comparing import Likeness, rows_at_once
 from fewface.collection.contents import Said, StoredFaces, rows_by
+from fewface.collection.grouping import ESTABLISHED
 from fewface.core.text import label_key
 from fewface.core.vectors import parts_of
 from fewface.matching import IdentityMatcher, Matcher
@@ -22,6 +23,9 @@ OUTVOTED = 0.001
 # A name that its group does bear out may pass at this many times the rate, since few strangers get
 # into someone's group.
 BORNE_OUT = 10
+# A face with no group may pass at this many times the rate, if it is near three of so many of the
+# person's confirmed faces. Each of those is a chance for a stranger too.
+WITNESSED, WITNESSES = 50, 32
 
 
 @dataclass(frozen=True)
@@ -71,9 +75,17 @@ def name_faces(faces: StoredFaces, said: Said, matcher: Matcher, rate: float) ->
         owner[group] = owners[group]
     # A face that was taken out of a group is not the person whom that group turns out to be.
     barred |= {(row, owners[group]) for row, group in said.not_in_group if group in owners}
-    missed = np.flatnonzero((owner[groups] >= 0) & (classes < 0))
+    missed = np.flatnonzero(speaks & (classes < 0) & (owner[groups] >= 0))
     guess(missed, min(rate * BORNE_OUT, 0.5))
     classes[missed[classes[missed] != owner[groups[missed]]]] = -1
+
+    lenient, likeness = min(rate * WITNESSED, 0.5), Likeness(matcher.recipe)
+    is_near = scores >= matcher.rule(lenient).strangers
+    guess(loose := np.flatnonzero(speaks & is_near & (classes < 0) & (groups == 0)), lenient)
+    for person, rows in rows_by(classes, loose[classes[loose] >= 0]).items():
+        own = np.flatnonzero(speaks & (stated == person))
+        witnesses = faces.vectors[own[:: len(own) // WITNESSES + 1]]
+        classes[rows[~_is_among(likeness, faces.vectors[rows], witnesses)]] = -1
 
     for rows in _named_twice(faces.shots[speaks], classes[speaks]):
         rows = np.flatnonzero(speaks)[rows]
@@ -82,6 +94,17 @@ def name_faces(faces: StoredFaces, said: Said, matcher: Matcher, rate: float) ->
         refused, sure = np.array([each.label is None for each in decisions]), stated[rows] >= 0
         classes[rows[~sure & (refused | (refused & sure).any())]] = -1
     return NamedFaces(labels, classes[speakers], stated >= 0, scores, owners, barred)
+
+
+def _is_among(likeness: Likeness, vectors: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
+    """Whether each face would be grouped with its nearest few of a person's confirmed faces.
+
+    A profile is far from the person's template, but near their other profiles.
+    """
+    if len(confirmed) < ESTABLISHED:
+        return np.zeros(len(vectors), bool)
+    nearest = np.sort(likeness.scores(vectors, confirmed))[:, -ESTABLISHED:]
+    return nearest.mean(axis=1) >= likeness.join
 
 
 def _outvoted(groups: np.ndarray, classes: np.ndarray) -> np.ndarray:

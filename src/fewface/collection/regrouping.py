@@ -3,6 +3,7 @@
 import secrets
 import sqlite3
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from fewface.collection.comparing import Likeness
 from fewface.collection.contents import Said, StoredFaces, read_faces, read_statements, rows_by
 from fewface.collection.index_file import IndexFile, get, put
-from fewface.collection.reencoding import check_encoder
+from fewface.collection.reencoding import check_encoder, follow_encoder
+from fewface.gallery.database import UnwritableError
 from fewface.methods.recipe import Recipe
 
 # If under this share of the faces are new, it is quicker to group only those that are near them.
@@ -18,7 +20,19 @@ FEW_NEW = 0.1
 _TAKEN_OUT = "(place, in_group) IN (SELECT place, in_group FROM statements WHERE kind = 'not')"
 
 
-def is_outdated(database: sqlite3.Connection, recipe: Recipe) -> bool:
+def bring_up_to_date(index: IndexFile, recipe: Recipe, jobs: int) -> None:
+    """Give an index today's format, and the vectors and groups of the gallery's network."""
+    index.upgrade()
+    Likeness(recipe)
+    follow_encoder(index, recipe.encoder, jobs)
+    with index.reading() as database:
+        outdated = _is_outdated(database, recipe)
+    if outdated:
+        with suppress(UnwritableError):
+            update_groups(index, recipe, jobs)
+
+
+def _is_outdated(database: sqlite3.Connection, recipe: Recipe) -> bool:
     """Whether other scores than today's formed the groups."""
     return get(database, "scores") != str(recipe.encoder.score_version)
 
@@ -34,7 +48,7 @@ def update_groups(
     with index.editing() as database:
         database.execute(f"UPDATE faces SET in_group = NULL WHERE vector NOT NULL AND {_TAKEN_OUT}")
     with index.reading() as database:
-        afresh = afresh or is_outdated(database, recipe)
+        afresh = afresh or _is_outdated(database, recipe)
         if not (
             afresh or database.execute("SELECT 1 FROM faces WHERE in_group IS NULL").fetchone()
         ):

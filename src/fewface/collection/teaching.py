@@ -84,15 +84,14 @@ def representatives(rows: np.ndarray, qualities: np.ndarray, good: np.ndarray) -
     """Up to `ENOUGH` faces whose mean is close to that of all.
 
     Each is the one that best makes up for what the others so far lack (herding, after Welling,
-    2009), so they vary in pose and age. Of many faces, only the better half by quality and the
-    more typical three quarters are considered, which leaves out a stray face of someone else.
+    2009), so they vary in pose and age. The least typical tenth of many faces is left out, as it
+    may hold a stray face of someone else.
     """
     mean = rows.mean(axis=0)
     likeness = rows @ mean
     allowed = good.copy() if good.any() else qualities == qualities.max()
     if allowed.sum() > ENOUGH:
-        allowed &= likeness >= np.quantile(likeness[allowed], 0.25)
-        allowed &= qualities >= np.median(qualities[allowed])
+        allowed &= likeness >= np.quantile(likeness[allowed], 0.1)
     chosen: list[int] = []
     while allowed.any() and len(chosen) < ENOUGH:
         lacking = (len(chosen) + 1) * mean - rows[chosen].sum(axis=0)
