@@ -47,9 +47,10 @@ def examples(page):
 
 
 @pytest.fixture(scope="module")
-def laid_out(weights, tmp_path_factory):
+def laid_out(own_model, tmp_path_factory):
     lay_out(folder := tmp_path_factory.mktemp("docs"))
     Recognizer.train(folder / "photos", folder / "people.fewface")
+    shutil.copy(own_model, folder / "model.onnx")
     for person in ("s1", "s2", "s3"):
         shutil.copytree(folder / "photos" / person, folder / "Pictures" / person)
     (folder / "staff.csv").write_text("path,label\nnew/s2.png,Zoë\nnew/s5.png,José", "cp1252")

@@ -12,7 +12,7 @@ import pytest
 
 from fewface import Recognizer
 
-RELEASES = ["06587e8"]
+FORMATS = {"06587e8": 1, "0213ef1": 2}
 PROBES = ["s1/5.pgm", "s2/5.pgm", "s3/5.pgm"]
 CLASSICAL = ["eigenfaces", "pca-svm", "fisherfaces", "svm-axes", "fusion", "ga-svm"]
 RECIPES = [
@@ -34,7 +34,7 @@ print(json.dumps(answers))
 """
 
 
-@pytest.fixture(scope="module", params=RELEASES)
+@pytest.fixture(scope="module", params=FORMATS)
 def written(request, weights, some_of_orl, orl, tmp_path_factory):
     folder, command = tmp_path_factory.mktemp("released"), ["git", "archive", request.param, "src"]
     archive = subprocess.run(command, capture_output=True, cwd=Path(__file__).parents[2])
@@ -48,7 +48,8 @@ def written(request, weights, some_of_orl, orl, tmp_path_factory):
         cwd=folder,
         env=os.environ | {"PYTHONPATH": str(folder / "src")},
     )
-    return [(folder / f"{n}.fewface", *each) for n, each in enumerate(json.loads(answers))]
+    galleries = [(folder / f"{n}.fewface", *each) for n, each in enumerate(json.loads(answers))]
+    return FORMATS[request.param], galleries
 
 
 def test_each_is_read_untouched_and_upgraded_by_its_first_change(written, orl):
@@ -56,11 +57,12 @@ def test_each_is_read_untouched_and_upgraded_by_its_first_change(written, orl):
         people = Recognizer(gallery, closed_set=True)
         return [people.identify(orl / probe)[0] for probe in PROBES]
 
-    for gallery, photos, labels in written:
+    version, galleries = written
+    for gallery, photos, labels in galleries:
         content, people, before = gallery.read_bytes(), Recognizer(gallery), answers(gallery)
         assert [list(photo) for photo in people.photos()] == photos
         assert [match.label for match in before] == labels
-        assert people.gallery.check() == 1 and gallery.read_bytes() == content
+        assert people.gallery.check() == version and gallery.read_bytes() == content
 
         people.rename("s4", "other")
         people.rename("other", "s4")
