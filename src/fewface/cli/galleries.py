@@ -111,8 +111,10 @@ def enroll(
         printing.progress_bar("Enrolling") as progress,
     ):
         result = people.enroll(name, *paths, box=chosen, progress=progress)
-    repeated = f"; {result.repeated:,} enrolled already" if result.repeated else ""
-    printing.say(f"Added {counted(len(result.added), 'photo')} of {name}{repeated}.")
+    # A face that was moved from another name is no repeat to the user.
+    repeats = max(result.repeated - len(result.moved), 0)
+    added = counted(len(result.added) + result.repeated - repeats, "photo")
+    printing.say(f"Added {added} of {name}{f'; {repeats:,} enrolled already' * bool(repeats)}.")
     raise typer.Exit(bool(result.skipped))
 
 
