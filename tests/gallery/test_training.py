@@ -138,13 +138,14 @@ def test_a_crowd_without_the_person_gets_nobody_enrolled(weights, shared_data, o
     assert "none stands out" in people.enroll("Somebody", crowd).skipped[0].reason
 
 
-def test_one_face_is_never_trained_under_two_names(weights, some_of_orl, orl, tmp_path):
+@pytest.mark.parametrize("features", ["sface", "sface,gradient"])
+def test_one_face_is_never_trained_under_two_names(weights, features, some_of_orl, orl, tmp_path):
     photos = some_of_orl(3, 2)
     Image.open(photos / "s1/1.pgm").save(photos / "s2/copy.jpg", quality=95)
     for name in ("Ann", "Bea"):
         (photos / name).mkdir()
         shutil.copy(orl / "s9/1.pgm", photos / name)
-    people = Recognizer.train(photos, tmp_path / "g")
+    people = Recognizer.train(photos, tmp_path / "g", features=features)
     assert people.labels == ["s1", "s2", "s3"] and len(people.photos()) == 6
     assert ["a face has one name" in each.reason for each in people.enrolment.skipped] == [True] * 3
 
