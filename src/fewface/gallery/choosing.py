@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fewface.core.vectors import unit
-from fewface.core.vectors import unit
 from fewface.datasets import Item, Problem
 from fewface.gallery.flaws import flaw_of
 from fewface.matching.judge import Judge
