@@ -1,13 +1,14 @@
-"""Train the built-in expression model on FER2013. It needs PyTorch, which fewface does not.
+"""Train the built-in expression model on FER+. It needs PyTorch, which fewface does not.
 
-python scripts/train_expressions.py FER_FOLDER WORK_FOLDER [--epochs N]
+python scripts/train_expressions.py FERPLUS_FOLDER FER_FOLDER WORK_FOLDER
 
-FER_FOLDER holds `train` and `validation`, each with a folder of pictures for each label. The test
-set is never read. WORK_FOLDER keeps the located faces and the trained weights, so that a second
-run only calibrates and writes the model again.
+FERPLUS_FOLDER holds fer2013new.csv, and at any depth the pictures that it names. FER_FOLDER holds
+FER2013's `train`, with a folder of pictures for each label. The test rows are never read.
+WORK_FOLDER keeps the located faces and each epoch's state, so a stopped run goes on where it was.
 """
 
 import argparse
+import csv
 import io
 import json
 import time
@@ -18,7 +19,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -27,17 +28,25 @@ from fewface.detection.yunet import YuNet
 from fewface.encoders.expression_network import LABELS, MODEL_FILE, THUMBNAIL_LANDMARKS, Outputs
 from fewface.images.alignment import FACE_SIDE, TEMPLATE, Transform
 
-SEED, EPOCHS, BATCH = 0, 40, 128
+SEED, EPOCHS, BATCH = 0, 29, 128
+# The share of the full learning rate at some epochs. It runs straight between them.
+SCHEDULE = {0: 0.01, 0.495: 1, 9.6: 1, 19: 13 / 22.4, EPOCHS: 0}
 SIDE = 48
 # The part of the aligned square that FER2013's pictures show. The network sees it at half size.
 LEFT, TOP = 8, 16
 # This share of the training faces is left unaligned, as a thumbnail with no detection is.
 UNALIGNED = 0.15
-# Ordinary photos have more calm and smiling faces than FER2013, so these labels' odds are doubled.
-EVERYDAY_LABELS, EVERYDAY_ODDS = ("happy", "neutral"), 2
-# FER2013 calls a faint smile neutral, so happy gains this many logits on neutral. On 205
-# model-labelled calm and faintly smiling faces of LFW and ORL, anything from 0.5 to 1.25 did best.
-FAINT_SMILE = 0.75
+# FER+'s columns for LABELS and for "not a face", which is the network's last class.
+COLUMNS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral", "NF")
+OTHER_COLUMNS = ("contempt", "unknown")
+NO_FACE = len(LABELS)
+# A class with a tenth of the pictures has each of them shown 10 ** RARITY times as often.
+RARITY = 0.3
+# The votes are raised to this power, since one tagger's dissent is mostly a slip.
+AGREEMENT = 1.5
+MADE_UP_PICTURES = 450
+SAME_PICTURE = 0.8
+USUAL = Detection(Box(0, 0, SIDE, SIDE), THUMBNAIL_LANDMARKS, 0)
 
 
 class Faces(NamedTuple):
@@ -45,25 +54,83 @@ class Faces(NamedTuple):
     """Of shape (faces, 1, 48, 48), in bytes."""
     frames: Tensor
     """For each picture, the factor and shift from the network's input to it. See `frame_of`."""
-    labels: Tensor
+    votes: Tensor
+    """Out of ten, for COLUMNS and then OTHER_COLUMNS."""
 
 
-def read_faces(folder: Path, work: Path) -> Faces:
-    """The pictures in a folder for each label, with their faces located once and remembered."""
-    saved = work / f"{folder.name}.npz"
+def read_faces(ferplus: Path, usage: str, work: Path) -> Faces:
+    """The pictures of one split, with their faces located once and remembered."""
+    saved = work / f"{usage}.pt"
     if not saved.exists():
-        files = sorted(file for file in folder.glob("*/*") if file.name.count(".jpg") < 2)
-        pictures = [Image.open(file).convert("L") for file in files]
-        usual, detector = Detection(Box(0, 0, SIDE, SIDE), THUMBNAIL_LANDMARKS, 0), YuNet()
-        np.savez(
-            saved,
-            pictures=np.stack(pictures)[:, None],
-            frames=[
-                frame_of((detector.follow(each, usual) or usual).landmarks) for each in pictures
-            ],
-            labels=[LABELS.index(file.parent.name) for file in files],
-        )
-    return Faces(**{name: torch.from_numpy(array) for name, array in np.load(saved).items()})
+        files = {file.name: file for file in ferplus.rglob("*.png")}
+        with (ferplus / "fer2013new.csv").open(encoding="utf-8") as table:
+            rows = [row for row in csv.DictReader(table) if row["Usage"] == usage]
+        rows = [row for row in rows if row["Image name"] in files]
+        pictures = read_pictures([files[row["Image name"]] for row in rows])
+        frames = [frame_of((face or USUAL).landmarks) for face in locate(pictures)]
+        votes = [[float(row[name]) for name in COLUMNS + OTHER_COLUMNS] for row in rows]
+        torch.save((pictures, torch.tensor(frames), torch.tensor(votes)), saved)
+    return Faces(*torch.load(saved))
+
+
+def read_pictures(files: list[Path]) -> Tensor:
+    return torch.from_numpy(np.stack([Image.open(file).convert("L") for file in files])[:, None])
+
+
+def locate(pictures: Tensor) -> list[Detection | None]:
+    detector = YuNet()
+    return [detector.follow(Image.fromarray(each[0].numpy()), USUAL) for each in pictures]
+
+
+def faceless_pictures(fer: Path, faces: Tensor) -> Tensor:
+    """The icons and watermarks in FER2013. FER+ has votes for them, but leaves out the pictures."""
+    # One public copy of the set adds altered pictures, with .jpg twice in their names.
+    files = sorted(file for file in (fer / "train").glob("*/*") if file.name.count(".jpg") < 2)
+    pictures = read_pictures(files)
+    ours, theirs = map(signatures, (pictures, faces))
+    likeness = torch.cat([(batch @ theirs.T).amax(1) for batch in ours.split(1024)])
+    left_out = pictures[likeness < SAME_PICTURE]
+    return left_out[[face is None for face in locate(left_out)]]
+
+
+def signatures(pictures: Tensor) -> Tensor:
+    """Unit rows that ignore contrast, since some copies of FER2013 are equalised."""
+    equalised = np.stack([ImageOps.equalize(Image.fromarray(each[0].numpy())) for each in pictures])
+    cells = functional.avg_pool2d(torch.from_numpy(equalised).float(), 4).flatten(1)
+    return functional.normalize(cells - cells.mean(1, keepdim=True))
+
+
+def made_up_pictures(faces: Tensor) -> Tensor:
+    """More pictures without a face: shuffled tiles of faces, clouds, and hard-edged blots."""
+    pictures = []
+    for face in faces[: MADE_UP_PICTURES // 3].float():
+        side = (6, 8, 12)[torch.randint(3, ())]
+        tiles = functional.unfold(face, side, stride=side)
+        tiles = tiles[:, torch.randperm(tiles.shape[1])]
+        cells = (SIDE ** torch.rand(2)).ceil().int().tolist()
+        cloud = functional.interpolate(torch.rand(1, 1, *cells), SIDE, mode="bicubic")[0]
+        pictures += [
+            functional.fold(tiles, SIDE, side, stride=side),
+            255 * torch.rand(()).lerp(cloud, torch.rand(()).sqrt()),
+            255 * (cloud > torch.rand(())),
+        ]
+    return torch.stack(pictures).clamp(0, 255).byte()
+
+
+def with_faceless(faces: Faces, fer: Path) -> Faces:
+    found = faceless_pictures(fer, faces.pictures)
+    pictures = torch.cat([found, made_up_pictures(faces.pictures)])
+    frames = torch.tensor([frame_of(THUMBNAIL_LANDMARKS)] * len(pictures))
+    votes = torch.zeros(len(pictures), faces.votes.shape[1])
+    votes[:, NO_FACE] = 10
+    print(f"{len(faces.votes)} faces, and {len(found)} of FER2013's pictures without one")
+    return Faces(*map(torch.cat, zip(faces, (pictures, frames, votes), strict=True)))
+
+
+def with_our_labels(faces: Faces) -> Faces:
+    """Without the pictures whose most votes went to a label that the model lacks."""
+    kept = faces.votes.argmax(1) < len(COLUMNS)
+    return Faces(faces.pictures[kept], faces.frames[kept], faces.votes[kept, : len(COLUMNS)])
 
 
 def frame_of(landmarks: np.ndarray) -> Transform:
@@ -134,7 +201,7 @@ class Residual(nn.Sequential):
 
 
 def new_network() -> nn.Sequential:
-    """From a grey face of 48×48 to a logit for each label, in 49 million multiplications."""
+    """From a grey face of 48×48 to a logit for each class, in 49 million multiplications."""
     return nn.Sequential(
         nn.InstanceNorm2d(1, eps=1),
         nn.Conv2d(1, 32, 4, stride=2, padding=1, bias=False),
@@ -150,7 +217,7 @@ def new_network() -> nn.Sequential:
         nn.ReLU(inplace=True),
         nn.Flatten(),
         nn.Dropout(0.2),
-        nn.Linear(160, len(LABELS)),
+        nn.Linear(160, len(COLUMNS)),
     ).to(memory_format=torch.channels_last)
 
 
@@ -180,38 +247,56 @@ class Muon(torch.optim.Optimizer):
             entries.sub_(rows.view(entries.shape), alpha=group["lr"])
 
 
-def train(network: nn.Module, faces: Faces, validation: Faces, epochs: int) -> None:
+def train(network: nn.Module, faces: Faces, validation: Faces, saved: Path) -> None:
     kernels = [each for each in network.parameters() if each.ndim == 4 and each.shape[1] > 1]
     others = [each for each in network.parameters() if not any(each is k for k in kernels)]
-    optimisers = [Muon(kernels, lr=0.02, decay=0.05), torch.optim.AdamW(others, 3e-3, fused=True)]
-    batches = len(faces.labels) // BATCH
-
-    def rate(step: int) -> float:
-        return min((step + 1) / 100, 1 - step / (epochs * batches))
-
-    schedules = [torch.optim.lr_scheduler.LambdaLR(each, rate) for each in optimisers]
-    for epoch in range(1, epochs + 1):
+    rates = (0.02, 3e-3)
+    optimisers = [Muon(kernels, rates[0], decay=0.05), torch.optim.AdamW(others, fused=True)]
+    done, *states = torch.load(saved) if saved.exists() else [0]
+    for each, state in zip((network, *optimisers), states, strict=False):
+        each.load_state_dict(state)
+    targets = functional.normalize(faces.votes**AGREEMENT, p=1)
+    labels = faces.votes.argmax(1)
+    showings = labels.bincount()[labels] ** -RARITY
+    batches = len(labels) // BATCH
+    for epoch in range(done, EPOCHS):
+        torch.manual_seed(SEED + epoch)
         network.train()
+        repeats = (showings / showings.mean() + torch.rand(len(labels))).long()
+        shown = torch.arange(len(labels)).repeat_interleave(repeats)
         total = 0.0
-        for batch in torch.randperm(len(faces.labels))[: batches * BATCH].view(batches, BATCH):
+        for step, batch in enumerate(shown[torch.randperm(len(shown))].tensor_split(batches)):
+            # Each new size of batch would cost a compilation of every kernel.
+            batch = batch[torch.arange(BATCH) % len(batch)]
+            share = float(np.interp(epoch + step / batches, [*SCHEDULE], [*SCHEDULE.values()]))
+            for optimiser, rate in zip(optimisers, rates, strict=True):
+                optimiser.param_groups[0]["lr"] = rate * share
             inputs = augmented(faces.pictures[batch], faces.frames[batch])
             with torch.autocast("cpu", torch.bfloat16):
-                loss = functional.cross_entropy(
-                    network(inputs), faces.labels[batch], label_smoothing=0.1
-                )
+                loss = functional.cross_entropy(network(inputs), targets[batch])
             network.zero_grad()
             loss.backward()
-            for each in (*optimisers, *schedules):
-                each.step()
+            for optimiser in optimisers:
+                optimiser.step()
             total += loss.item()
+        torch.save([epoch + 1, *(each.state_dict() for each in (network, *optimisers))], saved)
         with torch.autocast("cpu", torch.bfloat16):
-            logits = logits_of(network, cut(validation.pictures, *validation.frames.T))
-        accuracy = (logits.argmax(1) == validation.labels).float().mean()
+            accuracy, balanced = accuracies(network, validation)
         print(
-            f"Epoch {epoch}: loss {total / batches:.3f}, validation {accuracy:.1%}, "
-            f"{time.process_time():.0f} s of CPU",
+            f"Epoch {epoch + 1}: loss {total / batches:.3f}, validation {accuracy:.1%}, "
+            f"balanced {balanced:.1%}, {time.process_time():.0f} s of CPU",
             flush=True,
         )
+
+
+def accuracies(network: nn.Module, faces: Faces) -> tuple[Tensor, Tensor]:
+    """Plain and balanced, on the faces with over five votes for one label."""
+    votes, labels = faces.votes[:, :NO_FACE].max(1)
+    clear = votes > 5
+    logits = logits_of(network, cut(faces.pictures[clear], *faces.frames[clear].T))
+    labels = labels[clear]
+    right = (logits[:, :NO_FACE].argmax(1) == labels).float()
+    return right.mean(), (labels.bincount(right) / labels.bincount()).mean()
 
 
 @torch.no_grad()
@@ -220,22 +305,14 @@ def logits_of(network: nn.Module, inputs: Tensor) -> Tensor:
 
 
 def calibrate(network: nn.Sequential, validation: Faces) -> None:
-    """Scale and shift the last layer's logits, so that they give probabilities."""
+    """Scale the logits, so that a score is the chance that most taggers chose its label."""
     logits = logits_of(network, cut(validation.pictures, *validation.frames.T))
-    scale, shift = nn.Parameter(torch.ones(1)), nn.Parameter(torch.zeros(len(LABELS)))
-    optimiser = torch.optim.LBFGS([scale, shift], max_iter=100, line_search_fn="strong_wolfe")
-
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        value = functional.cross_entropy(scale * logits + shift, validation.labels)
-        value.backward()
-        return value
-
-    optimiser.step(loss)
-    odds = torch.tensor([EVERYDAY_ODDS if label in EVERYDAY_LABELS else 1.0 for label in LABELS])
+    labels = validation.votes.argmax(1)
+    scales = torch.linspace(0.5, 2, 151)
+    scale = min(scales, key=lambda each: functional.cross_entropy(each * logits, labels))
     with torch.no_grad():
         network[-1].weight.mul_(scale)
-        network[-1].bias.mul_(scale).add_(shift + odds.log())
+        network[-1].bias.mul_(scale)
 
 
 class Shipped(nn.Module):
@@ -246,20 +323,12 @@ class Shipped(nn.Module):
         self.body, self.head = network[:-1], network[-1]
         self.shrink_to_grey = nn.Conv2d(3, 1, 2, stride=2, bias=False)
         self.shrink_to_grey.weight.data[:] = torch.tensor([0.299, 0.587, 0.114]).view(3, 1, 1) / 4
-        everyday = torch.tensor([[float(label in EVERYDAY_LABELS) for label in LABELS]])
-        happy = torch.tensor([[float(label == "happy") for label in LABELS]])
-        self.others = nn.Buffer(1 - everyday)
-        self.add_up_everyday = nn.Buffer(everyday.T @ everyday)
-        self.split_everyday = nn.Buffer(FAINT_SMILE * happy - 1000 * self.others)
 
-    def forward(self, face: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, face: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         grey = self.shrink_to_grey(face[:, :, TOP : TOP + 2 * SIDE, LEFT : LEFT + 2 * SIDE])
         features = self.body(grey)
         logits = self.head(features)
-        scores = logits.softmax(1)
-        # Happy and neutral share out their sum anew, so that no other label loses by FAINT_SMILE.
-        shares = (logits + self.split_everyday).softmax(1)
-        return scores * self.others + scores @ self.add_up_everyday * shares, features
+        return logits[:, :NO_FACE].softmax(1), features, logits.softmax(1)[:, NO_FACE]
 
 
 def write_model(network: nn.Sequential, path: Path) -> None:
@@ -287,19 +356,16 @@ def write_model(network: nn.Sequential, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fer", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--epochs", type=int, default=EPOCHS)
+    for folder in ("ferplus", "fer", "work"):
+        parser.add_argument(folder, type=Path)
     options = parser.parse_args()
     torch.manual_seed(SEED)
     torch.set_num_threads(1)
     options.work.mkdir(parents=True, exist_ok=True)
-    validation = read_faces(options.fer / "validation", options.work)
-    network, saved = new_network(), options.work / f"network-{options.epochs}.pt"
-    if not saved.exists():
-        train(network, read_faces(options.fer / "train", options.work), validation, options.epochs)
-        torch.save(network.state_dict(), saved)
-    network.load_state_dict(torch.load(saved))
+    faces = with_faceless(read_faces(options.ferplus, "Training", options.work), options.fer)
+    validation = with_our_labels(read_faces(options.ferplus, "PublicTest", options.work))
+    network = new_network()
+    train(network, with_our_labels(faces), validation, options.work / "state.pt")
     calibrate(network, validation)
     write_model(network, MODEL_FILE)
 

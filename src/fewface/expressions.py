@@ -61,8 +61,8 @@ class BuiltinExpressions:
     def score(self, picture: Picture, face: Face) -> Reading:
         # The face is cut again, since its own crop may be framed for another encoder.
         square = align_to(picture, self._landmarks(picture, face), TEMPLATE, (FACE_SIDE,) * 2)
-        probabilities = run_network(np.asarray(square.convert("RGB"))).scores
-        return Reading(probabilities, probabilities, sharpness(square.convert("L")))
+        scores, _, faceless = run_network(np.asarray(square.convert("RGB")))
+        return Reading(scores, scores, sharpness(square.convert("L")), float(faceless))
 
     def decide(self, reading: Reading) -> Decision:
         order = np.argsort(-reading.ranking, kind="stable")

@@ -63,6 +63,7 @@ class ExpressionBuiltin(Encoder):
     """What the built-in model computes its scores from, for a face and for its mirror image."""
 
     name = "expression-builtin"
+    version = 2
     length = 160
     is_learned = True
 

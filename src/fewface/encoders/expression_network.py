@@ -8,7 +8,7 @@ import numpy as np
 
 from fewface.runtime.network import open_session
 
-# Galleries store this model's features, so a better model needs a new file and a new encoder.
+# Galleries store this model's features, so with a new file, raise ExpressionBuiltin.version.
 MODEL_FILE = Path(__file__).with_name("expression.onnx")
 LABELS = ("angry", "disgust", "fear", "happy", "sad", "surprise", "neutral")
 # The size of FER2013's pictures, which the model learnt from, and their usual landmarks.
@@ -23,6 +23,8 @@ class Outputs(NamedTuple):
     """The probability of each of LABELS."""
     features: np.ndarray
     """What the scores are computed from, for learning other labels."""
+    faceless: np.ndarray
+    """The probability that the picture shows no face at all."""
 
 
 def run_network(square: np.ndarray) -> Outputs:
