@@ -10,7 +10,7 @@ from fewface.matching.matcher import Matcher, Scores, stored_number
 
 # This many training faces are enough to show how far a face's scores usually spread.
 SPREAD_SAMPLES = 1000
-# Under this score, the built-in model's label is wrong more often than right.
+# Under this score, the built-in model's label is wrong about as often as right.
 LEAST_SCORE = 0.6
 # The `sharpness` under which blur hides half of all smiles, on LFW's names A–L.
 LEAST_QUALITY = 0.55
