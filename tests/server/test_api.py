@@ -58,6 +58,18 @@ def test_detect_answers_as_the_command_line_does(weights, shared_data, server, c
     assert np.linalg.norm(face["vector"]) == pytest.approx(1, abs=1e-3)
 
 
+def test_every_route_uses_a_gallerys_own_network(own_model, serve, orl, tmp_path):
+    people = Recognizer.create(tmp_path / "own.fewface", features=own_model)
+    server, picture = serve(people.path), orl / "s1/2.pgm"
+    server.enroll("Ada", orl / "s1/1.pgm")
+    assert server.identify(picture).json()["faces"][0]["label"] == "Ada"
+    files = {"image": picture.read_bytes()}
+    faces = server.client.post("/api/detect", files=files, data={"vectors": True}).json()["faces"]
+    assert [match.label for match in people.identify_faces(faces)] == ["Ada"]
+    files = dict.fromkeys(["first", "second"], picture.read_bytes())
+    assert server.client.post("/api/verify", files=files).json()["same"]
+
+
 def test_the_built_in_expressions_need_no_gallery_of_their_own(weights, shared_data, serve, empty):
     server, picture = serve(empty, expression="builtin"), shared_data / "groups/astronaut.png"
     for route in ("identify", "detect"):

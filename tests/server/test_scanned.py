@@ -6,7 +6,7 @@ import json
 import pytest
 from PIL import Image
 
-from fewface.collection import Collection, suggesting
+from fewface.collection import Collection, statements
 from fewface.collection.index_file import IndexFile
 from fewface.server.guard import signed
 
@@ -51,11 +51,10 @@ def test_a_group_is_named_only_as_it_was_seen(serve, scanned):
 def test_a_face_leaves_its_group_even_while_it_is_asked_about(
     serve, scanned, unsorted, monkeypatch
 ):
-    monkeypatch.setattr(suggesting, "_least_score", lambda view: -1)
     server = serve(scanned)
     server.people.enroll("Ada", unsorted / "001 neutral.jpg")
-    questions = server.client.post("/api/suggestions", data={"name": "ada"}).json()["questions"]
-    [face] = [question["face"] for question in questions if question["size"] == 8]
+    monkeypatch.setattr(statements, "open_question", lambda *_: 0)
+    face = groups_of(server)[0]["faces"][0]
     server.client.post(f"/api/faces/{face['id']}/take-out")
     assert [group["size"] for group in groups_of(server)] == [7, 2]
 
