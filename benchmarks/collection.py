@@ -1,8 +1,8 @@
 """Grouping's accuracy beside DBSCAN and HDBSCAN, and the speed of scanning and searching.
 
-python benchmarks/collection.py LFW_FOLDER [accuracy] [bush] [scale] [speed] [--names A-L]
+python benchmarks/collection.py LFW_FOLDER [accuracy] [bush] [speed] [--names A-L]
 
-LFW is scanned once, for whichever sections need it. `--keep FOLDER` keeps that scan for later runs.
+`--keep FOLDER` keeps the scans for later runs.
 The grouping's settings were chosen on the names A-L, without the Bushes.
 """
 
@@ -16,7 +16,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, fewface, print_machine, print_table, python, seconds
+from harness import DATA, fewface, linked, print_machine, print_table, seconds
 from PIL import Image
 
 from fewface.collection import Collection, open_or_create
@@ -25,12 +25,11 @@ from fewface.collection.grouping import group_faces
 from fewface.collection.index_file import IndexFile
 from fewface.core.parallel import count_jobs
 from fewface.core.vectors import unit
-from fewface.encoders.embedder import Embedder
 from fewface.matching.judge import Judge
 from fewface.methods.recipe import Recipe
 
+RECIPE = Recipe("sface", "sface")
 PHOTOS_EACH = 20
-MANY_FACES = 100_000
 FIRST_SCAN = 10_000
 
 
@@ -44,7 +43,7 @@ class Faces:
     def __init__(self, gallery, folder):
         Collection(open_or_create(gallery)).scan(folder)
         with IndexFile(gallery).reading() as database:
-            faces = read_faces(database, Embedder.length)
+            faces = read_faces(database, RECIPE.encoder.length)
             query = "SELECT photo, path, width FROM files JOIN photos ON id = photo"
             files = {photo: rest for photo, *rest in database.execute(query)}
         self.vectors, self.qualities, self.photos = faces.vectors, faces.qualities, faces.photos
@@ -79,12 +78,14 @@ class Benchmark:
         ]
         spoilt = np.random.default_rng(0).permutation(files)[: len(files) // 5]
         more = Faces(self.kept / f"spoilt-{self.letters}.fewface", self._spoil(spoilt))
-        chosen = np.isin(self.faces.files, [file.stem for file in files])
-        untouched = chosen & ~np.isin(self.faces.files, [file.stem for file in spoilt])
+        if not (folder := self.kept / self.letters).exists():
+            linked(folder, files)
+        chosen = Faces(folder.with_suffix(".fewface"), folder)
+        untouched = ~np.isin(chosen.files, [file.stem for file in spoilt])
         # A photo whose face is not found counts against recall.
         pairs = count_pairs(map(person_of, files))
         rows = {}
-        for parts in ([(self.faces, chosen)], [(self.faces, untouched), (more, ...)]):
+        for parts in ([(chosen, ...)], [(chosen, untouched), (more, ...)]):
             vectors, qualities, stems, names = (
                 np.concatenate([getattr(faces, field)[part] for faces, part in parts])
                 for field in ("vectors", "qualities", "files", "names")
@@ -116,35 +117,6 @@ class Benchmark:
         others = Counter(names[(groups == his) & (names != "George_W_Bush") & (names != "")])
         row = [f"{count} of {photos} ({count / photos:.1%})", others["Jeb_Bush"], dict(others)]
         print_table(["George W. Bush in one group", "Jeb Bush in it", "Others in it"], [row])
-
-    def scale(self):
-        """Each of LFW's faces is varied into several, about as alike as one person's photos are."""
-        random, rows = np.random.default_rng(0), []
-        scanning = self._scan(self._copy("sample", 1000)).seconds / 1000 * MANY_FACES
-        few = [name for name, _ in Counter(self.faces.names).most_common(7) if name]
-        for title, pool in (
-            ("All of LFW's people", np.arange(len(self.faces.names))),
-            ("Six people", np.flatnonzero(np.isin(self.faces.names, few))),
-        ):
-            picks = random.choice(pool, MANY_FACES)
-            noise = unit(random.standard_normal((MANY_FACES, Embedder.length), np.float32))
-            spread = random.uniform(0.1, 0.6, (MANY_FACES, 1)).astype(np.float32)
-            vectors = unit(self.faces.vectors[picks] + spread * noise).astype(np.float16)
-            file = self.scratch / "many.npz"
-            np.savez(file, vectors=vectors, qualities=self.faces.qualities[picks])
-            run = python(__file__, "--group", file)
-            share = f"{run.seconds / scanning:.3f}"
-            rows.append(
-                [title, f"{run.seconds:.1f}", share, f"{run.peak_mib:.0f}", run.output.strip()]
-            )
-        header = [
-            f"Grouping {MANY_FACES:,} faces",
-            "Seconds",
-            "Share of their scan",
-            "MiB",
-            "Groups",
-        ]
-        print_table(header, rows)
 
     def speed(self):
         folder, gallery = self._copy("photos", FIRST_SCAN), self.scratch / "photos.fewface"
@@ -182,7 +154,7 @@ class Benchmark:
 
 
 def ours(vectors, qualities, photos):
-    judge = Judge.of(Recipe("sface", "sface"))
+    judge = Judge.of(RECIPE)
     return group_faces(judge, vectors, qualities, photos, jobs=count_jobs(None))
 
 
@@ -210,14 +182,9 @@ def pairwise(groups, names, true_pairs):
 
 
 def main():
-    if sys.argv[1:2] == ["--group"]:
-        # In a process of its own, so that its memory can be measured.
-        many = np.load(sys.argv[2])
-        print(-ours(many["vectors"], many["qualities"], np.arange(MANY_FACES)).min())
-        return
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lfw", type=Path)
-    parser.add_argument("sections", nargs="*", default=["accuracy", "bush", "scale", "speed"])
+    parser.add_argument("sections", nargs="*", default=["accuracy", "bush", "speed"])
     parser.add_argument("--names", default="M-Z")
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()

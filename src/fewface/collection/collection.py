@@ -12,7 +12,7 @@ import numpy as np
 from fewface.collection import crops, former, indexing, statements, survey, tags
 from fewface.collection.contents import StoredFaces
 from fewface.collection.copying import CopyReport, copy_photos
-from fewface.collection.index_file import IndexFile, column, get, put
+from fewface.collection.index_file import IndexFile, among, column, get, put
 from fewface.collection.indexing import ScanReport
 from fewface.collection.ledger import Ledger
 from fewface.collection.opening import check_can_scan
@@ -335,8 +335,10 @@ class Collection:
         return snapshot
 
     def _stored(self, face: int) -> IndexedFace:
-        """As `face`, but quick, and its label may be missing."""
-        view = self._part([face])
+        """As `face`, but quick, and with a label that nothing else has had a say in."""
+        snapshot = self._snapshot()
+        with self._index.reading() as database:
+            view = View(database, snapshot, self.recognizer.false_match_rate, among("id", [face]))
         return view.faces_at(view.rows_of([face]))[0]
 
     def _changed(self, files: Iterable[Path]) -> list[Path]:

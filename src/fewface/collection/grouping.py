@@ -18,7 +18,7 @@ from fewface.matching.judge import FaceSets, Judge
 
 # How often two strangers may reach the two levels of `Grouping`. Chosen on LFW's names A–L, as they
 # are and with a fifth spoilt: the best recall that keeps the precision clearly above 0.99.
-LINK_RATE, JOIN_RATE = 6e-6, 1.5e-5
+LINK_RATE, JOIN_RATE = 8e-6, 1.5e-5
 # Faces this alike are shots of one burst, or copies, and together count as one face.
 BURST = 0.9
 # Two clusters are different people if more than this share of the smaller one's photos show

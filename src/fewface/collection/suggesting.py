@@ -41,6 +41,7 @@ def questions(view: View, name: str | None, limit: int | None) -> list[Question]
         return []
     faces, names, groups = view.faces, view.names, view.said.groups
     asked = faces.is_lead & (names.classes < 0) & ~np.isin(groups, list(view.said.hidden))
+    asked &= (names.scores >= min(_least_scores(view))) | np.isin(groups, list(names.owners))
     whole = _groups_to_ask_about(view)
     rows = np.flatnonzero(asked & ~np.isin(groups, whole))
     people, scores, kept = nearest_people(view, rows)
