@@ -16,7 +16,7 @@ from fewface.core.vectors import codes_of
 from fewface.datasets import Item
 from fewface.gallery.choosing import choose_faces
 from fewface.matching import IdentityMatcher, LabelledFaces
-from fewface.matching.threshold import DEFAULT_RATE
+from fewface.matching.judge import DEFAULT_RATE
 from fewface.methods.recipe import Recipe
 from fewface.pipeline import FacePipeline
 from fewface.pipeline.bulk import Encoded, EncodedFace, encode_items

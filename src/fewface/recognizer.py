@@ -17,7 +17,8 @@ from fewface.expressions import expression_of, open_expressions
 from fewface.gallery import Doubt, Enrolment, Gallery, Photo, Snapshot, training
 from fewface.gallery.file import GalleryFile
 from fewface.images.reading import Picture, PictureSource, describe, read_picture
-from fewface.matching.threshold import DEFAULT_RATE, Threshold, check_rate
+from fewface.matching.judge import DEFAULT_RATE, check_rate
+from fewface.matching.threshold import Threshold
 from fewface.methods.recipe import Recipe, Setting
 from fewface.pipeline import bulk
 from fewface.pipeline.kept_faces import KeptFace, as_face, check_made_by

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from fewface import datasets
 from fewface.core.errors import DataError, UsageError
 from fewface.encoders.priors import shipped_priors
-from fewface.matching import IdentityMatcher, LabelledFaces, Scores, threshold
+from fewface.matching import IdentityMatcher, LabelledFaces, Scores, judge
 from fewface.methods.limits import check_size
 from fewface.methods.recipe import Recipe
 from fewface.pipeline import FacePipeline
@@ -94,7 +94,7 @@ def test_gradient_names_most_of_orl_and_few_strangers(orl):
 @pytest.mark.parametrize("rate", [0, 1, 5, -0.01, float("nan")])
 def test_a_rate_that_is_no_small_fraction_is_refused(rate):
     with pytest.raises(UsageError, match=r"0\.01 is 1%"):
-        threshold.check_rate(rate)
+        judge.check_rate(rate)
 
 
 def test_too_many_faces_for_a_method_are_refused():

@@ -109,7 +109,7 @@ def open_people(
 ) -> Recognizer:
     """The recognizer of `identify` and `video`. An option that would do nothing is refused."""
     from fewface.concealment import BLUR_RATE, Concealment
-    from fewface.matching.threshold import DEFAULT_RATE
+    from fewface.matching.judge import DEFAULT_RATE
 
     if only and not blur:
         raise UsageError("--only says whom --blur hides; add --blur.")

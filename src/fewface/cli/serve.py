@@ -55,7 +55,7 @@ def serve(
         raise UsageError("The server needs the `server` extra; install fewface[server].")
     from fewface.collection import Collection, open_or_create
     from fewface.gallery.file import GalleryFile
-    from fewface.matching.threshold import check_rate
+    from fewface.matching.judge import check_rate
     from fewface.recognizer import Recognizer
     from fewface.server import startup
     from fewface.server.app import create_app

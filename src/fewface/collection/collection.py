@@ -31,7 +31,7 @@ from fewface.datasets.folders import real_path
 from fewface.gallery import Snapshot
 from fewface.images.metadata import bare_file
 from fewface.images.reading import PictureSource, describe, read_picture
-from fewface.matching.threshold import check_rate
+from fewface.matching.judge import check_rate
 from fewface.recognizer import PathLike, Recognizer
 
 log = logging.getLogger("fewface")

@@ -11,7 +11,7 @@ from fewface.collection.survey import path_key
 from fewface.collection.view import View
 from fewface.core.text import label_key
 from fewface.gallery import Gallery, Snapshot
-from fewface.matching.threshold import DEFAULT_RATE
+from fewface.matching.judge import DEFAULT_RATE
 
 
 def places_of(

@@ -12,7 +12,7 @@ from fewface.collection.grouping import ESTABLISHED
 from fewface.core.text import label_key
 from fewface.core.vectors import parts_of
 from fewface.matching import IdentityMatcher, Matcher
-from fewface.matching.threshold import LEAST_RATE
+from fewface.matching.judge import LEAST_RATE
 
 # A group is a person's if this share of its faces get their name. The rest are poor faces of
 # theirs, while a stranger's group has far fewer false matches.

@@ -21,7 +21,7 @@ from fewface.core.errors import NotEnrolledError
 from fewface.core.text import check_person_name, label_key
 from fewface.gallery import Enrolment, Gallery, Photo
 from fewface.matching import IdentityMatcher
-from fewface.matching.threshold import DEFAULT_RATE
+from fewface.matching.judge import DEFAULT_RATE
 
 
 @dataclass(frozen=True)

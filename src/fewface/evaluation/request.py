@@ -12,7 +12,7 @@ import numpy as np
 from fewface.core.errors import UsageError, check_choice
 from fewface.evaluation.own_estimator import name_of
 from fewface.evaluation.protocols import Protocol
-from fewface.matching.threshold import DEFAULT_RATE, check_rate
+from fewface.matching.judge import DEFAULT_RATE, check_rate
 from fewface.methods.catalogue import METHODS
 
 MAX_SWEEP = 50

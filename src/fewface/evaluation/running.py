@@ -21,8 +21,7 @@ from fewface.evaluation.setup import Setup, keep_copies_together, set_up
 from fewface.evaluation.summary import Evaluation
 from fewface.evaluation.trials import Outcome
 from fewface.evaluation.variants import Variant, plan_variants
-from fewface.matching.judge import Judge
-from fewface.matching.threshold import DEFAULT_RATE
+from fewface.matching.judge import DEFAULT_RATE, Judge
 from fewface.methods.limits import check_size
 
 log = logging.getLogger("fewface")

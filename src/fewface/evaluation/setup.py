@@ -17,7 +17,7 @@ from fewface.evaluation.pairs import Pair, read_pairs
 from fewface.evaluation.protocols import Pictures, Split, make_splits, settle
 from fewface.evaluation.request import Request
 from fewface.gallery.training import load_data, without_held_out
-from fewface.matching.threshold import DEFAULT_RATE
+from fewface.matching.judge import DEFAULT_RATE
 from fewface.pipeline.planning import Data
 
 log = logging.getLogger("fewface")

@@ -20,7 +20,7 @@ from fewface.expressions import BUILTIN
 from fewface.gallery import Gallery
 from fewface.images.alignment import FACE_SIDE, TEMPLATE
 from fewface.matching import ExpressionMatcher, IdentityMatcher, Matcher
-from fewface.matching.threshold import DEFAULT_RATE, check_rate
+from fewface.matching.judge import DEFAULT_RATE, check_rate
 
 PRODUCER = "fewface"
 # One ONNX file holds at most 2 GiB.

@@ -11,7 +11,8 @@ import numpy as np
 from fewface.core.faces import Candidate, Decision, Face, Match
 from fewface.core.parallel import blas_threads
 from fewface.core.vectors import codes_of
-from fewface.matching.threshold import DEFAULT_RATE, Threshold
+from fewface.matching.judge import DEFAULT_RATE
+from fewface.matching.threshold import Threshold
 from fewface.methods.recipe import Recipe
 
 # With fewer faces, a fit gains nothing from threads inside its matrix products.

@@ -6,10 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewface.core.text import counted
-from fewface.matching.judge import DEFAULT_RATE as DEFAULT_RATE
-from fewface.matching.judge import LEAST_RATE as LEAST_RATE
-from fewface.matching.judge import USUAL_COMPARISONS, Judge, Rule
-from fewface.matching.judge import check_rate as check_rate
+from fewface.matching.judge import USUAL_COMPARISONS, Judge, Rule, check_rate
 from fewface.matching.templates import Templates
 
 # Features that were not learned separate people too little to afford the usual comparisons.

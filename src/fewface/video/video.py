@@ -17,7 +17,7 @@ from fewface.core.errors import FewfaceError, UsageError
 from fewface.core.parallel import Progress, count_jobs
 from fewface.expressions import BUILTIN, BuiltinExpressions, ExpressionReader, GalleryExpressions
 from fewface.matching import Matcher
-from fewface.matching.threshold import DEFAULT_RATE, check_rate
+from fewface.matching.judge import DEFAULT_RATE, check_rate
 from fewface.pipeline import FacePipeline
 from fewface.pipeline.planning import default_recipe
 from fewface.recognizer import Recognizer

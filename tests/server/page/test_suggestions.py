@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from fewface import Recognizer
 from fewface.collection import Collection
-from fewface.matching.threshold import LEAST_RATE
+from fewface.matching.judge import LEAST_RATE
 from tests.server.page.steps import PHONE, check_album, fits_the_screen, go, messages, press, undo
 
 NUMBERS = ["001", "002", "003", "004", "005"]
