@@ -17,9 +17,9 @@ WITHIN = 0.7
 # What passes the detector's closer look is a face, unless its log-odds of being human are as low as
 # an animal's; blurred faces come near that. With this score it is one in any case.
 ANIMAL, SURE_SCORE = -3.5, 0.8
-# What fails it, as hands, cloth and leaves do, needs one of these: log-odds of being human, and
-# with them a share of a quality that is poor.
-FACELIKE = (0, 0.45), (1.5, 0.25)
+# What fails it, as hands, cloth and leaves do, needs these log-odds, and this share of a quality
+# that is poor.
+HUMAN, FACELESS = 2, 0.25
 
 
 class Concealment:
@@ -67,7 +67,7 @@ class Concealment:
         humanity = pipeline.encoder.humanity(face.vector[None]).item()
         if found.score > 0:
             return humanity > ANIMAL
-        return any(humanity > odds and face.quality >= share * poor for odds, share in FACELIKE)
+        return humanity > HUMAN and face.quality >= FACELESS * poor
 
 
 def _is_part(box: Box, face: Box) -> bool:
