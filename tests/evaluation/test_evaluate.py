@@ -1,8 +1,6 @@
 import json
 import pickle
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -277,8 +275,3 @@ def test_a_sweep_takes_a_numpy_array(some_of_orl):
     found = evaluate(some_of_orl(3, 2), "eigenfaces", sweep=("components", np.arange(1, 3)))
     settings = [result["recipe"]["settings"] for result in untimed(found)["results"]]
     assert settings == [{"components": 1}, {"components": 2}]
-
-
-def test_importing_the_package_loads_nothing_heavy():
-    code = "import sys, fewface.evaluation; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -46,7 +46,7 @@ def name_faces(faces: StoredFaces, said: Said, matcher: Matcher, rate: float) ->
     """The user's names, and then `identify`'s, less those that a group speaks against."""
     labels = list(matcher.faces.labels)
     classes, scores = np.full(len(faces.ids), -1), np.zeros(len(faces.ids), np.float32)
-    if not labels or not isinstance(matcher, IdentityMatcher):
+    if not (labels and len(classes) and isinstance(matcher, IdentityMatcher)):
         return NamedFaces(labels, classes, classes >= 0, scores, {}, set())
     people = {label_key(label): person for person, label in enumerate(labels)}
     barred = {(row, people[key]) for row, key in said.not_named if key in people}
