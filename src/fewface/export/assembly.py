@@ -60,8 +60,9 @@ def export(
 
 
 def _builtin() -> tuple[onnx.ModelProto, dict[str, Any]]:
-    model = onnx.load(expression_network.MODEL_FILE)
-    del model.graph.output[1:]
+    # Only what leads to the scores, since OpenCV 4.10 fails on the rest.
+    whole = onnx.shape_inference.infer_shapes(onnx.load(expression_network.MODEL_FILE))
+    model = onnx.utils.Extractor(whole).extract_model(["face"], ["scores"])
     facts = {"labels": expression_network.LABELS, "task": "expression", "method": BUILTIN}
     return model, facts | _input_facts(3, (FACE_SIDE, FACE_SIDE), aligned=True)
 

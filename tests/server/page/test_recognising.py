@@ -199,7 +199,11 @@ def check_labels(page):
     return sum(box["shown"] and box["named"] for box in boxes)
 
 
-def test_names_in_a_crowd_are_tied_to_their_faces(weights, shared_data, serve, empty, visit):
+def test_names_in_a_crowd_are_tied_to_their_faces(
+    weights, shared_data, serve, empty, visit, monkeypatch
+):
+    # So that some of these calm faces are in doubt.
+    monkeypatch.setattr("fewface.matching.expression.LEAST_SCORE", 0.9)
     crowd, server = (
         shared_data / "groups/Solvay_conference_1927.jpg",
         serve(empty, expression="builtin"),
