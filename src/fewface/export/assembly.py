@@ -14,7 +14,7 @@ from fewface.core.errors import GalleryError, UsageError
 from fewface.core.files import write_file
 from fewface.encoders import expression_network
 from fewface.encoders.embedder import Embedder
-from fewface.export import decision, estimators, features
+from fewface.export import decision, features
 from fewface.export.tensors import PortableGraph, Tensor
 from fewface.expressions import BUILTIN
 from fewface.gallery import Gallery
@@ -81,6 +81,8 @@ def _gallery(
     facts |= {"features": recipe.features} | _input_facts(channels, size, encoder.aligned)
 
     if matcher.classifier is not None:
+        from fewface.export import estimators  # scikit-learn takes seconds to import
+
         scores = estimators.predict(matcher.classifier, features.encode(encoder, face))
         if isinstance(matcher, ExpressionMatcher):
             scores = (scores * (2 / max(matcher.spread, 1e-9))).apply("Softmax", axis=1)
