@@ -2,12 +2,10 @@ import csv
 import json
 from pathlib import Path
 
-import pytest
 from PIL import Image
 
 from fewface import Recognizer
-from fewface.collection import Collection, sheets
-from fewface.core.cluster import running_on
+from fewface.collection import sheets
 from tests.collection.album import face_in, found, members, photos_of
 
 
@@ -58,18 +56,9 @@ def test_a_gallery_that_cannot_serve_is_refused(cli, some_of_orl, album, tmp_pat
     assert sorted(tmp_path.iterdir()) == [album, gallery]
 
 
-def test_a_cluster_gives_the_same_groups(photos, album, tmp_path, monkeypatch):
-    distributed = pytest.importorskip("distributed")
-    # The worker shares this process, so later tests would run the graphs that it was sent.
-    monkeypatch.setattr("fewface.runtime.network._received", {})
-    remote = Collection(Recognizer.create(tmp_path / "remote.fewface"))
-    options = {"n_workers": 1, "processes": False, "dashboard_address": None, "protocol": "tcp"}
-    with (
-        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
-        running_on(cluster.scheduler_address),
-    ):
-        remote.scan(album)
-        assert cluster.workers[0].state.executed_count == 18
+def test_a_cluster_gives_the_same_groups(photos, album, scan_on_cluster):
+    remote, tasks = scan_on_cluster(album)
+    assert tasks == 18
     assert remote.groups() == photos.groups()
 
 

@@ -5,9 +5,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from fewface import Recognizer
-from fewface.collection import Collection, survey
-from fewface.core.cluster import running_on
+from fewface.collection import survey
 from tests.collection.album import every_face, found, group_of, photos_of
 
 clips = pytest.importorskip("tests.video.clips")
@@ -95,16 +93,8 @@ def test_a_scan_that_is_stopped_inside_a_clip_goes_on(empty, videos):
     assert (empty.scan(videos).read, empty.summary().finished) == (3, True)
 
 
-def test_a_cluster_sees_the_same_in_clips(empty, videos, tmp_path, monkeypatch):
-    distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("fewface.runtime.network._received", {})
-    remote = Collection(Recognizer.create(tmp_path / "remote.fewface"))
-    options = {"n_workers": 1, "processes": False, "dashboard_address": None, "protocol": "tcp"}
-    with (
-        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
-        running_on(cluster.scheduler_address),
-    ):
-        remote.scan(videos)
-        assert cluster.workers[0].state.executed_count == 4
+def test_a_cluster_sees_the_same_in_clips(empty, videos, scan_on_cluster):
+    remote, tasks = scan_on_cluster(videos)
+    assert tasks == 4
     empty.scan(videos)
     assert every_face(remote) == every_face(empty) != []
