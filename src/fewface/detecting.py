@@ -1,8 +1,7 @@
 """Faces with no gallery."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,19 +54,19 @@ class FaceFinder:
             for face in faces
         ]
 
-    @contextmanager
-    def finding(self, expected: int, jobs: int | None) -> Iterator[Callable[[Path], list[Face]]]:
-        """What threads call for each of about `expected` files, to use every core."""
-        with bulk.on_every_core(bulk.faces_in, self.pipeline, expected, jobs) as find:
+    def find_all(self, files: list[Path], jobs: int | None) -> Iterator[list[Face] | PictureError]:
+        """`faces` on every core, in order."""
+        items = [Item(str(file), "", file) for file in files]
+        work = self._faces_in if self.expression else bulk.faces_in
+        here = bool(self.expression)
+        for found in bulk.stream_anywhere(work, self.pipeline, items, jobs, only_threads=here):
+            if isinstance(found, Problem):
+                yield PictureError(found.reason)
+            else:
+                yield found if here else list(map(self._public, found))
 
-            def faces_in(file: Path) -> list[Face]:
-                if self.expression:
-                    return self.faces(read_picture(file), str(file))
-                if isinstance(faces := find(Item(str(file), "", file)), Problem):
-                    raise PictureError(faces.reason)
-                return list(map(self._public, faces))
-
-            yield faces_in
+    def _faces_in(self, _: FacePipeline, item: Item) -> list[Face]:
+        return self.faces(item.read(), item.name)
 
     def _public(self, face: Face) -> Face:
         return replace(face, vector=self.pipeline.encoder.normalised(face.vector))

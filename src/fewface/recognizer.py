@@ -11,7 +11,7 @@ from typing import Self, TypeAlias
 from fewface import verification
 from fewface.core.errors import PictureError, UsageError
 from fewface.core.faces import Box, Face, Match
-from fewface.core.parallel import Progress, count_jobs, ordered_map
+from fewface.core.parallel import Progress, count_jobs
 from fewface.datasets import Item, Problem
 from fewface.expressions import expression_of, open_expressions
 from fewface.gallery import Doubt, Enrolment, Gallery, Photo, Snapshot, training
@@ -25,6 +25,7 @@ from fewface.pipeline.kept_faces import KeptFace, as_face, check_made_by
 from fewface.pipeline.planning import Features, default_recipe, plan
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Answer: TypeAlias = list[Match] | PictureError
 
 
 class Recognizer:
@@ -146,9 +147,7 @@ class Recognizer:
             for match, face in zip(matches, faces, strict=True)
         ]
 
-    def identify_all(
-        self, pictures: Iterable[PictureSource]
-    ) -> Iterator[list[Match] | PictureError]:
+    def identify_all(self, pictures: Iterable[PictureSource]) -> Iterator[Answer]:
         """`identify` on every core, in order. A picture that cannot be read gives its error."""
         is_one = isinstance(pictures, str | bytes) or getattr(pictures, "ndim", 0) in {2, 3}
         if is_one or not isinstance(pictures, Iterable):
@@ -157,36 +156,39 @@ class Recognizer:
                 'and a folder as `sorted(Path(folder).glob("*.jpg"))`.'
             )
 
-        def results() -> Iterator[list[Match] | PictureError]:
-            with self.identifying(length_hint(pictures)) as identify:
-                yield from ordered_map(identify, pictures, self.jobs)
+        def results() -> Iterator[Answer]:
+            expected, items = length_hint(pictures), (Item(describe(p), "", p) for p in pictures)
+            with self.identifying(expected) as identify:
+                yield from bulk.in_batches(identify, items, expected, self.jobs)
 
         return results()
 
     @contextmanager
-    def identifying(
-        self, expected: int
-    ) -> Iterator[Callable[[PictureSource], list[Match] | PictureError]]:
-        """What threads call for each of about `expected` pictures, to use every core."""
+    def identifying(self, expected: int) -> Iterator[Callable[[list[Item]], list[Answer]]]:
+        """What threads call for each batch of about `expected` pictures, to use every core."""
         pipeline = self.gallery.snapshot().pipeline
         with bulk.on_every_core(bulk.faces_in, pipeline, expected, self.jobs) as find:
 
-            def identify(picture: PictureSource) -> list[Match] | PictureError:
+            def identify(batch: list[Item]) -> list[Answer]:
                 snapshot = self.gallery.snapshot()
                 # An expression is read from the picture, and a retrained gallery cuts it otherwise.
                 if self.expression or snapshot.recipe != pipeline.recipe:
-                    try:
-                        return self.identify(picture)
-                    except PictureError as error:
-                        return error
-                faces = find(Item(describe(picture), "", picture))
-                if isinstance(faces, Problem):
-                    return PictureError(faces.reason)
-                return snapshot.matcher.match(
-                    faces, None if self.closed_set else self.false_match_rate
-                )
+                    return list(map(self._identify_here, batch))
+                rate = None if self.closed_set else self.false_match_rate
+                return [
+                    PictureError(faces.reason)
+                    if isinstance(faces, Problem)
+                    else snapshot.matcher.match(faces, rate)
+                    for faces in find(batch)
+                ]
 
             yield identify
+
+    def _identify_here(self, item: Item) -> Answer:
+        try:
+            return self.identify_read(item.read(), item.name)
+        except PictureError as error:
+            return error
 
     verify = staticmethod(verification.verify)
 

@@ -126,6 +126,8 @@ class _Notices(logging.Handler):
 def main(arguments: list[str] | None = None) -> None:
     # Blocks this large go back to the system when freed; each thread would hoard smaller ones.
     os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")
+    # OpenBLAS's idle threads would spin for a tenth of a second, at its start and after each use.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     log = logging.getLogger("fewface")
     log.handlers = [_Notices()]
     log.setLevel(logging.INFO)

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from fewface.cli import options, rows
 from fewface.cli.options import Rows
-from fewface.cli.pictures import Input, file_column, inputs_in, print_faces
-from fewface.core.errors import UsageError
-
-if TYPE_CHECKING:
-    pass
+from fewface.cli.pictures import file_column, inputs_in, print_faces, readable
+from fewface.core.errors import PictureError, UsageError
+from fewface.core.faces import Face
 
 POINTS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
 LANDMARK_COLUMNS = [f"{point}_{axis}" for point in POINTS for axis in "xy"]
@@ -40,13 +38,12 @@ def detect(
     inputs = inputs_in(paths)
     vector_columns = [f"v{index}" for index in range(finder.pipeline.encoder.length * vectors)]
 
-    def work(file: Input) -> tuple[list[rows.Record], None]:
-        faces = faces_in(file.path)
+    def records_of(faces: list[Face]) -> list[rows.Record]:
         records = [{"status": "face"} | face.to_dict(vector=vectors) for face in faces]
         for record in records if output_format == Rows.csv else ():
             numbers = chain(*record["landmarks"], record.get("vector", ()))
             record |= zip(LANDMARK_COLUMNS + vector_columns, numbers, strict=True)
-        return records, None
+        return records
 
     added = bool(expression)
     csv = ["file", "status", "score", "quality", *rows.BOX_COLUMNS, *LANDMARK_COLUMNS, "error"]
@@ -57,6 +54,6 @@ def detect(
         csv + ["expression"] * added + vector_columns + [*rows.EXPRESSION_COLUMNS] * added,
         [file_column(inputs), box, *numbers] + [rows.EXPRESSION] * added,
     )
-    with finder.finding(len(inputs), jobs) as faces_in:
-        errors = [error for error in print_faces(inputs, work, printer, BLANK, jobs) if error]
-    raise typer.Exit(bool(errors))
+    found = finder.find_all([file.path for file in readable(inputs)], jobs)
+    results = (each if isinstance(each, PictureError) else records_of(each) for each in found)
+    raise typer.Exit(print_faces(inputs, results, printer, BLANK))

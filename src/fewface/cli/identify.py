@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,11 +11,12 @@ import typer
 from fewface.cli import options, printing, rows
 from fewface.cli.galleries import open_for_naming
 from fewface.cli.options import Rows
-from fewface.cli.pictures import Input, file_column, inputs_in, print_faces
+from fewface.cli.pictures import Input, file_column, inputs_in, print_faces, readable
 from fewface.core.errors import PictureError, UsageError
+from fewface.core.parallel import ordered_map
 
 if TYPE_CHECKING:
-    from fewface.recognizer import Recognizer
+    from fewface.recognizer import Answer, Recognizer
 
 CSV_COLUMNS = ["file", "status", "label", "score", "threshold", *rows.BOX_COLUMNS, "error"]
 FIELDS = ["label", "reason", "score", "threshold", "box", "landmarks", "quality"]
@@ -67,14 +69,18 @@ def identify(
     blurred = Blurred(blur, inputs, Concealment(snapshot, closed_set, only or ())) if blur else None
     folders: list[Copies] = [folder for folder in (drawn, blurred) if folder]
 
-    def work(file: Input) -> tuple[list[rows.Record], list[Copy]]:
-        if not folders:
-            if isinstance(found := identify_file(file.path), PictureError):
-                raise found
-            return [match.to_dict() for match in found], []
-        matches = people.identify_read(picture := read_picture(file.path), str(file.path))
-        copies = [folder.make(file, picture, matches) for folder in folders]
-        return [match.to_dict() for match in matches], copies
+    def work(file: Input) -> tuple[Answer, list[Copy]]:
+        try:
+            matches = people.identify_read(picture := read_picture(file.path), str(file.path))
+            return matches, [folder.make(file, picture, matches) for folder in folders]
+        except PictureError as error:
+            return error, []
+
+    def with_copies(files: list[Input]) -> Iterator[Answer]:
+        for answer, copies in ordered_map(work, files, jobs):
+            for folder, copy in zip(folders, copies, strict=False):
+                folder.write(copy)
+            yield answer
 
     added = bool(expression)
     table = [file_column(inputs), rows.label_column(labels), rows.number_column("score", 3)]
@@ -84,14 +90,10 @@ def identify(
         [*CSV_COLUMNS, *["expression"] * added, "quality", "reason", *more],
         [*table, rows.BOX, *[rows.EXPRESSION] * added, rows.REASON],
     )
-    failed = False
-    with people.identifying(len(inputs)) as identify_file:
-        for copies in print_faces(inputs, work, printer, BLANK, jobs):
-            if isinstance(copies, PictureError):
-                failed = True
-                continue
-            for folder, copy in zip(folders, copies, strict=True):
-                folder.write(copy)
+    files = readable(inputs)
+    found = with_copies(files) if folders else people.identify_all([file.path for file in files])
+    results = (f if isinstance(f, PictureError) else [m.to_dict() for m in f] for f in found)
+    failed = print_faces(inputs, results, printer, BLANK)
     if drawn and (key := drawn.write_key()):
         printing.notice(f"Some names are drawn as numbers; the key is in {key}.")
     raise typer.Exit(failed)

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from fewface.cli import printing
 from fewface.cli.rows import Column, Record, RowPrinter
 from fewface.core.errors import PictureError
-from fewface.core.parallel import ordered_map
 from fewface.core.text import counted
-
-T = TypeVar("T")
 
 
 class Input(NamedTuple):
@@ -73,32 +70,33 @@ def file_column(inputs: Sequence[Input]) -> Column:
     return Column("File", lambda record: record["file"], [str(each.path) for each in inputs])
 
 
+def readable(inputs: Sequence[Input]) -> list[Input]:
+    return [file for file in inputs if not file.problem]
+
+
 def print_faces(
     inputs: Sequence[Input],
-    work: Callable[[Input], tuple[list[Record], T]],
+    results: Iterator[list[Record] | PictureError],
     printer: RowPrinter,
     blank: Record,
-    jobs: int | None,
-) -> Iterator[T | PictureError]:
-    """Print the records that `work` makes of each picture, and yield what else it made.
+) -> bool:
+    """Print the `results` of the `readable` inputs, and say whether any picture failed.
 
     A picture with no face, or an error, gets one row of `blank` fields.
     """
-
-    def attempt(file: Input) -> tuple[list[Record], T | PictureError]:
-        try:
-            if file.problem:
-                raise PictureError(file.problem)
-            return work(file)
-        except PictureError as error:
-            return [{"status": "error", **blank, "error": str(error)}], error
-
+    failed = False
     with printing.progress_bar("Finding faces") as progress:
-        results = zip(inputs, ordered_map(attempt, inputs, jobs), strict=True)
-        for done, (file, (records, made)) in enumerate(results, 1):
-            for record in records or [{"status": "no_face", **blank}]:
-                printer.print({"file": str(file.path)} | record)
-            if isinstance(made, PictureError):
-                printing.notice(str(made))
-            yield made
+        for done, file in enumerate(inputs, 1):
+            named = {"file": str(file.path)}
+            found = PictureError(file.problem) if file.problem else next(results)
+            if isinstance(found, PictureError):
+                printer.print(named | {"status": "error", **blank, "error": str(found)})
+                printing.notice(str(found))
+                failed = True
+            else:
+                for record in found or [{"status": "no_face", **blank}]:
+                    printer.print(named | record)
             progress(done, len(inputs))
+    # This lets the stream end its threads and workers.
+    next(results, None)
+    return failed

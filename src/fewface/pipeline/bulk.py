@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from io import BytesIO
+from itertools import groupby, islice
 from operator import length_hint
 from os import PathLike
 from pathlib import Path
@@ -31,6 +32,9 @@ Work: TypeAlias = Callable[[FacePipeline, Item], R]
 
 # A larger photo's time goes to decoding, which threads share well, and it would swell a worker.
 SMALL_BYTES = 300_000
+# Waking for each small photo costs more than naming its faces. But a job needs many batches, so
+# that all cores finish together.
+MAX_BATCH, BATCHES = 12, 80
 # The person that a label means is among this many of a picture's most prominent faces.
 MAX_CONSIDERED = 50
 # About where a face's box lies in a gallery's crop.
@@ -85,25 +89,38 @@ def stream_anywhere(
 def _stream_here(
     work: Work[R], pipeline: FacePipeline, items: Iterable[Item], jobs: int | None
 ) -> Iterator[R | Problem]:
-    with on_every_core(work, pipeline, length_hint(items), jobs) as attempt:
-        yield from ordered_map(attempt, items, jobs)
+    expected = length_hint(items)
+    with on_every_core(work, pipeline, expected, jobs) as attempt:
+        yield from in_batches(attempt, items, expected, jobs)
+
+
+def in_batches(
+    attempt: Callable[[list[Item]], list[R]], items: Iterable[Item], expected: int, jobs: int | None
+) -> Iterator[R]:
+    """On threads, in order. A long job's small photos go several at a time."""
+    size = min(1 + expected // BATCHES, MAX_BATCH)
+    runs = groupby(items, lambda item: size if size > 1 and _small_file(item) else 1)
+    batches = ([first, *islice(run, most - 1)] for most, run in runs for first in run)
+    for results in ordered_map(attempt, batches, jobs):
+        yield from results
 
 
 @contextmanager
 def on_every_core(
     work: Work[R], pipeline: FacePipeline, expected: int, jobs: int | None
-) -> Iterator[Callable[[Item], R | Problem]]:
-    """`work` for threads to call, which in a large job hands small photos to worker processes."""
+) -> Iterator[Callable[[list[Item]], list[R | Problem]]]:
+    """`work` for threads to call on batches. A large job's small photos go to worker processes."""
     # Ready-made crops are quicker to encode than to send.
     may_hand_over = count_jobs(jobs) > 1 and not pipeline.recipe.crop_size
     may_hand_over &= all(each.suits_workers for each in pipeline.encoder.networks)
-    with Workers(partial(_work_remotely, work, pipeline.recipe), expected) as workers:
+    with Workers(partial(_work_on_batch, work, pipeline.recipe), expected) as workers:
 
-        def attempt(item: Item) -> R | Problem:
-            if may_hand_over and (file := _small_file(item)) and workers.are_wanted():
+        def attempt(batch: list[Item]) -> list[R | Problem]:
+            small = [replace(i, source=f) for i in batch if may_hand_over and (f := _small_file(i))]
+            if len(small) == len(batch) and workers.are_wanted():
                 with suppress(WorkerError):
-                    return workers.ask(replace(item, source=file))
-            return _try(work, pipeline, item)
+                    return workers.ask(small)
+            return [_try(work, pipeline, item) for item in batch]
 
         yield attempt
 
@@ -133,6 +150,10 @@ def _try(work: Work[R], pipeline: FacePipeline, item: Item) -> R | Problem:
 
 def _work_remotely(work: Work[R], recipe: Recipe, sent: Item | Problem) -> R | Problem:
     return sent if isinstance(sent, Problem) else _try(work, FacePipeline(recipe), sent)
+
+
+def _work_on_batch(work: Work[R], recipe: Recipe, batch: list[Item]) -> list[R | Problem]:
+    return [_work_remotely(work, recipe, item) for item in batch]
 
 
 def encode_items(

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Form
 
 from fewface.core.errors import GalleryError, PictureError
 from fewface.core.faces import Face, Match
+from fewface.datasets import Item
 from fewface.detecting import FaceFinder
 from fewface.encoders.model import Model
 from fewface.images.reading import read_picture
@@ -50,7 +51,8 @@ def routes(people: Recognizer, lifetime: ExitStack) -> APIRouter:
         snapshot = people.gallery.snapshot()
         # One client alone, such as the live view, would gain nothing by workers.
         if lane.requests > 1 and snapshot.pipeline.is_portable and not (preview or enrolled):
-            if isinstance(found := on_every_core(upload), PictureError):
+            [found] = on_every_core([Item(upload.name, "", upload)])
+            if isinstance(found, PictureError):
                 raise found
             return _identified(upload.name, found)
         picture = read_picture(upload)
