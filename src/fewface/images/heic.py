@@ -1,7 +1,7 @@
 """HEIC as phones write it: a grid of HEVC tiles, with colour at half size.
 
-FFmpeg decodes the tiles quicker than libheif does, and gives their planes as they are, from which
-a picture of half the size costs next to nothing.
+FFmpeg decodes the tiles quicker than libheif does, and gives their planes as they are, so that only
+a picture of half the size need be converted to RGB.
 """
 
 import io
@@ -28,12 +28,12 @@ def orientation_of(content: bytes) -> int:
     return _ORIENTATIONS[axis][found.get(b"irot", b"\0")[0] & 3]
 
 
-def decode_planes(
+def decode_tiles(
     content: bytes, size: tuple[int, int], info: Mapping[Any, Any]
-) -> list[Image.Image] | None:
-    """The stored Y, Cb and Cr of a picture of that `size`, or None if it is of another kind.
+) -> tuple[Image.Image, Image.Image] | None:
+    """The stored picture of that `size` in grey, and in colour at half of it.
 
-    `info` is what libheif says of the picture.
+    `info` is what libheif says of the picture. One of another kind gives None.
     """
     colours = info.get("nclx_profile") or {"matrix_coefficients": 6, "full_range_flag": 1}
     if colours["matrix_coefficients"] not in _LIKE_JPEG or not colours["full_range_flag"]:
@@ -51,7 +51,7 @@ def decode_planes(
         return None
 
 
-def _join(av: Any, content: bytes, size: tuple[int, int]) -> list[Image.Image] | None:
+def _join(av: Any, content: bytes, size: tuple[int, int]) -> tuple[Image.Image, Image.Image] | None:
     tiles, properties = _describe(content)
     if not tiles or b"clap" in properties:
         return None
@@ -65,7 +65,8 @@ def _join(av: Any, content: bytes, size: tuple[int, int]) -> list[Image.Image] |
     # It must not paint over damage. Smoothing the blocks' edges takes a tenth of its time, and
     # hardly shows at a camera's bit rate.
     decoder.options = {"err_detect": "explode", "skip_loop_filter": "all"}
-    planes = [Image.new("L", (-(-size[0] // s), -(-size[1] // s)), None) for s in (1, 2, 2)]
+    grey = Image.new("L", size, None)
+    colour = Image.new("RGB", (-(-size[0] // 2), -(-size[1] // 2)), None)
     given = [*(av.Packet(packets[tile]) for tile in tiles), None]
     shapes = []
     for place, frame in enumerate(frame for each in given for frame in decoder.decode(each)):
@@ -73,12 +74,18 @@ def _join(av: Any, content: bytes, size: tuple[int, int]) -> list[Image.Image] |
             return None
         shapes.append((frame.width, frame.height))
         row, column = divmod(place, -(-size[0] // frame.width))
-        for plane, part in zip(planes, frame.planes, strict=True):
-            shape = part.width, part.height
-            tile = Image.frombuffer("L", shape, part, "raw", "L", part.line_size, 1)
-            plane.paste(tile, (column * part.width, row * part.height))
+        brightness, *tints = (
+            Image.frombuffer(
+                "L", (plane.width, plane.height), plane, "raw", "L", plane.line_size, 1
+            )
+            for plane in frame.planes
+        )
+        # Each tile is converted while it is still in the processor's cache.
+        half = Image.merge("YCbCr", [brightness.reduce(2), *tints]).convert("RGB")
+        for image, tile in (grey, brightness), (colour, half):
+            image.paste(tile, (column * tile.width, row * tile.height))
     [(width, height)] = set(shapes)
-    return planes if len(shapes) == -(-size[0] // width) * -(-size[1] // height) else None
+    return (grey, colour) if len(shapes) == -(-size[0] // width) * -(-size[1] // height) else None
 
 
 def _is_like_jpeg(frame: Any) -> bool:

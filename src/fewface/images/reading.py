@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, TypeAlias
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 
 from fewface.core.errors import PictureError
 from fewface.images import formats, heic, levels, metadata
@@ -158,33 +158,27 @@ def _decode_heic(image: Image.Image, content: bytes) -> Picture:
     orientation, side = heic.orientation_of(content), max(image.size)
     stored_size = metadata.upright_size(image.size, orientation)
     in_halves = side >= 2 * PREVIEW_SIDE and orientation in metadata.QUARTER_TURNS
-    planes = (
-        in_halves and image.mode == "RGB" and heic.decode_planes(content, stored_size, image.info)
-    )
-    if not planes:
+    both = in_halves and image.mode == "RGB" and heic.decode_tiles(content, stored_size, image.info)
+    if not both:
         image.load()
         return _as_turned(image, orientation)
-    if (step := side // WORKING_SIDE) > 1:
-        planes = [plane.reduce(step) for plane in planes]
-    grey, *colours = planes
+    step = max(side // WORKING_SIDE, 1)
+    grey, colour = (each.reduce(step) if step > 1 else each for each in both)
 
-    def in_colour(brightness: Image.Image) -> Image.Image:
-        bands = [brightness, *(each.resize(brightness.size) for each in colours)]
-        return Image.merge("YCbCr", bands).convert("RGB")
+    def decode(mode: str) -> Image.Image:
+        if mode == "L":
+            return grey
+        _, *tints = colour.convert("YCbCr").split()
+        return Image.merge("YCbCr", [grey, *(t.resize(grey.size) for t in tints)]).convert("RGB")
 
     if max(grey.size) < 2 * PREVIEW_SIDE:
-        return Picture(metadata.upright(in_colour(grey), orientation), image.size, orientation)
-    preview = metadata.upright(in_colour(grey.reduce(2)), orientation)
-    return LazyPicture(
-        preview,
-        image.size,
-        orientation,
-        metadata.upright_size(grey.size, orientation),
-        lambda mode: grey if mode == "L" else in_colour(grey),
-    )
+        return Picture(metadata.upright(decode("RGB"), orientation), image.size, orientation)
+    preview = metadata.upright(colour, orientation)
+    image_size = metadata.upright_size(grey.size, orientation)
+    return LazyPicture(preview, image.size, orientation, image_size, decode)
 
 
-def _decode_jpeg(image: Image.Image, file: IO[bytes]) -> Picture:
+def _decode_jpeg(image: ImageFile.ImageFile, file: IO[bytes]) -> Picture:
     """JPEG alone can be decoded at a half, a quarter or an eighth of its size."""
     orientation, side = metadata.read_orientation(image), max(image.size)
     size = metadata.upright_size(image.size, orientation)
@@ -202,12 +196,14 @@ def _decode_again(jpeg: bytes, step: int, mode: str) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def _reduced(jpeg: Image.Image, step: int, mode: str | None = None) -> Image.Image:
+def _reduced(jpeg: ImageFile.ImageFile, step: int, mode: str | None = None) -> Image.Image:
     width, height = jpeg.size
     _check_size(jpeg.size)
     # A progressive JPEG is held whole while it is decoded, whatever the step.
     with _decoding(jpeg.size if jpeg.info.get("progressive") else (width, -(-height // step**2))):
         jpeg.draft(mode, (max(width // step, 1), max(height // step, 1)))
+        # libjpeg takes its slow path near the end of each piece that it is given.
+        jpeg.decodermaxblock = 2**20
         jpeg.load()
         # Pillow does not reduce a picture that is thinner than the step.
         wanted = math.ceil(width / step), math.ceil(height / step)

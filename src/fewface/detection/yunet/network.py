@@ -1,6 +1,7 @@
 """One pass of the YuNet network, with its outputs turned into rows."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from PIL import Image
@@ -23,8 +24,8 @@ def look(pixels: np.ndarray, min_score: float) -> np.ndarray:
 def look_at_each(pictures: np.ndarray, min_score: float) -> list[np.ndarray]:
     """`look` for a stack of pictures of one size, in one pass."""
     pictures = _padded(pictures)
-    outputs = zip(*_network.run(pictures), strict=True)
-    return [_rows(scores, geometry, pictures.shape[1:3], min_score) for scores, geometry in outputs]
+    scores, geometry = _network.run(pictures)
+    return _rows(scores, geometry, pictures.shape[1:3], min_score)
 
 
 def look_for_traces(
@@ -32,10 +33,10 @@ def look_for_traces(
 ) -> tuple[np.ndarray, np.ndarray]:
     """`look`, and rows for where there may be faces that are too small to detect."""
     pictures = _padded(pixels[None])
-    [scores], [geometry], [faint_scores], [faint_geometry] = _with_traces.run(pictures)
+    scores, geometry, faint_scores, faint_geometry = _with_traces.run(pictures)
     size = pictures.shape[1:3]
-    traces = _rows(faint_scores, faint_geometry, size, trace_score)
-    return _rows(scores, geometry, size, min_score), traces
+    [traces] = _rows(faint_scores, faint_geometry, size, trace_score)
+    return _rows(scores, geometry, size, min_score)[0], traces
 
 
 def _padded(pictures: np.ndarray) -> np.ndarray:
@@ -50,16 +51,17 @@ def _padded(pictures: np.ndarray) -> np.ndarray:
 
 def _rows(
     scores: np.ndarray, geometry: np.ndarray, size: tuple[int, ...], min_score: float
-) -> np.ndarray:
-    [found] = (scores >= min_score).nonzero()
-    if not len(found):
-        return NO_ROWS
+) -> list[np.ndarray]:
+    pictures, cells = found = (scores >= min_score).nonzero()
+    if not len(cells):
+        return [NO_ROWS] * len(scores)
     origins, strides = _cells(*size)
-    rows = np.empty((len(found), 15))
+    rows = np.empty((len(cells), 15))
     rows[:, 0], rows[:, 1:] = scores[found], geometry[found]
     np.exp(rows[:, 3:5], out=rows[:, 3:5])
-    rows[:, 1:] = (rows[:, 1:] + origins[found]) * strides[found]
-    return rows
+    rows[:, 1:] = (rows[:, 1:] + origins[cells]) * strides[cells]
+    ends = pictures.searchsorted(np.arange(len(scores) + 1)).tolist()
+    return [rows[start:end] for start, end in pairwise(ends)]
 
 
 def as_bytes(image: Image.Image) -> np.ndarray:
