@@ -2,7 +2,6 @@
 
 import io
 import logging
-import os
 import sys
 import warnings
 from collections import Counter
@@ -30,6 +29,7 @@ from fewface.cli import (
     verify,
     video,
 )
+from fewface.cli.process import tune_process
 from fewface.core.errors import FewfaceError, UsageError
 
 
@@ -124,10 +124,7 @@ class _Notices(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Blocks this large go back to the system when freed; each thread would hoard smaller ones.
-    os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")
-    # OpenBLAS's idle threads would spin for a tenth of a second, at its start and after each use.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    tune_process()
     log = logging.getLogger("fewface")
     log.handlers = [_Notices()]
     log.setLevel(logging.INFO)

@@ -1,5 +1,8 @@
 """YuNet: a scan of the picture proposes faces, and each is then checked in its own window."""
 
+from functools import partial
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from PIL import Image
 
@@ -28,6 +31,9 @@ FAINT_HINT_SCORE, MAX_FAINT_HINTS = 0.1, 8
 # `candidates` takes what scores the first in any scan, or the second and then the third in a check.
 CANDIDATE_SCORE, FAINT_CANDIDATE_SCORE, CHECKED_CANDIDATE_SCORE = 0.4, 0.3, 0.45
 
+# Blurring a video asks each frame for its faces and then for its candidates. One scan serves both.
+_upright_cells = WeakKeyDictionary[Picture, np.ndarray]()
+
 
 class YuNet(Detector):
     """The detector that needs weights. See `Detector` for its methods."""
@@ -50,12 +56,12 @@ class YuNet(Detector):
         return detections.as_face(row, picture.image_size) if row[SCORE] >= KEEP_SCORE else None
 
     def candidates(self, image: Picture | Image.Image, any_turn: bool = True) -> list[Detection]:
-        picture, turns = as_picture(image), range(4 if any_turn else 1)
-        cells = [
-            _scan_turned(picture, t, FAINT_CANDIDATE_SCORE, everywhere=any_turn) for t in turns
-        ]
-        kept = []
-        for row in merged(np.concatenate(cells), tolerance=0.1):
+        picture, kept = as_picture(image), []
+        if any_turn or (cells := _upright_cells.get(picture)) is None:
+            scan = partial(_scan_turned, picture, everywhere=any_turn)
+            turns = range(4 if any_turn else 1)
+            cells = np.concatenate([scan(turn, FAINT_CANDIDATE_SCORE) for turn in turns])
+        for row in merged(cells[cells[:, SCORE] >= FAINT_CANDIDATE_SCORE], tolerance=0.1):
             checked = refining.refine(picture, row.copy(), any_turn=True)[SCORE]
             if checked >= CHECKED_CANDIDATE_SCORE or row[SCORE] >= CANDIDATE_SCORE:
                 kept.append([checked * (checked >= CHECKED_CANDIDATE_SCORE), *row[1:]])
@@ -65,8 +71,9 @@ class YuNet(Detector):
 def _find_at_any_turn(picture: Picture) -> np.ndarray:
     pyramid = Pyramid(picture.preview)
     cells = pyramid.scan(FAINT_HINT_SCORE if pyramid.is_large else HINT_SCORE)
+    _upright_cells[picture] = placed = moved(cells, picture.from_preview)
     proposed = cells[:, SCORE] >= PROPOSAL_SCORE
-    faces = _checked(picture, moved(cells[proposed], picture.from_preview))
+    faces = _checked(picture, placed[proposed])
 
     # That scan proposes only two in three turned faces, so each turn gets a coarse scan of its own.
     has_upright = any(quarter_turn(face) == 0 for face in _clear(faces))
