@@ -8,9 +8,16 @@ from pathlib import Path
 from fewface.core.errors import PictureError
 from fewface.core.faces import Box, Face
 from fewface.datasets import Item, Problem
-from fewface.expressions import ExpressionReader, expression_of, open_expressions, thumbnail_face
+from fewface.expressions import (
+    ExpressionReader,
+    open_expressions,
+    suits_workers,
+    thumbnail_face,
+    with_expressions,
+)
 from fewface.images.reading import Picture, PictureSource, describe, read_picture
-from fewface.pipeline import FacePipeline, bulk
+from fewface.pipeline import FacePipeline
+from fewface.pipeline.bulk import bare, stream_anywhere
 from fewface.pipeline.planning import Features, default_recipe
 
 
@@ -50,23 +57,15 @@ class FaceFinder:
         if self.expression and not faces and boxes is None:
             faces = [self.pipeline.face_at(picture, each, name) for each in thumbnail_face(picture)]
         return [
-            replace(self._public(face), expression=expression_of(self.expression, picture, face))
-            for face in faces
+            replace(face, vector=self.pipeline.encoder.normalised(face.vector))
+            for face in with_expressions(self.expression, picture, faces)
         ]
 
     def find_all(self, files: list[Path], jobs: int | None) -> Iterator[list[Face] | PictureError]:
-        """`faces` on every core, in order."""
-        items = [Item(str(file), "", file) for file in files]
-        work = self._faces_in if self.expression else bulk.faces_in
-        here = bool(self.expression)
-        for found in bulk.stream_anywhere(work, self.pipeline, items, jobs, only_threads=here):
-            if isinstance(found, Problem):
-                yield PictureError(found.reason)
-            else:
-                yield found if here else list(map(self._public, found))
+        """`faces` on every core, in order, and without their crops."""
+        items, here = [Item(str(f), "", f) for f in files], not suits_workers(self.expression)
+        for found in stream_anywhere(self._bare, self.pipeline, items, jobs, only_threads=here):
+            yield PictureError(found.reason) if isinstance(found, Problem) else found
 
-    def _faces_in(self, _: FacePipeline, item: Item) -> list[Face]:
-        return self.faces(item.read(), item.name)
-
-    def _public(self, face: Face) -> Face:
-        return replace(face, vector=self.pipeline.encoder.normalised(face.vector))
+    def _bare(self, _: FacePipeline, item: Item) -> list[Face]:
+        return list(map(bare, self.faces(item.read(), item.name)))

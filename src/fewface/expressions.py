@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -9,7 +10,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from fewface.core.errors import UsageError
-from fewface.core.faces import Box, Candidate, Decision, Detection, Face, Match
+from fewface.core.faces import Box, Candidate, Decision, Detection, Face
+from fewface.datasets import Item
 from fewface.detection.cascade import Cascade
 from fewface.detection.detections import Detector
 from fewface.detection.yunet import YuNet
@@ -20,6 +22,8 @@ from fewface.images.alignment import FACE_SIDE, TEMPLATE, align_to
 from fewface.images.reading import Picture
 from fewface.matching import Scores
 from fewface.matching.expression import decide_expression
+from fewface.pipeline import FacePipeline
+from fewface.pipeline.bulk import bare
 from fewface.pipeline.planning import EXPRESSION_CROPS
 from fewface.runtime import weights
 
@@ -123,7 +127,21 @@ def thumbnail_face(picture: Picture) -> list[Detection]:
     return [Detection(Box(0, 0, *picture.size), usual_landmarks(picture.size), 0)]
 
 
-def expression_of(reader: ExpressionReader | None, picture: Picture, face: Face) -> Match | None:
-    if reader is None or (reading := reader.score(picture, face)) is None:
-        return None
-    return reader.decide(reading).about(face)
+def suits_workers(reader: ExpressionReader | None) -> bool:
+    """A gallery's reader stays in this process, since scikit-learn would swell each worker."""
+    return not isinstance(reader, GalleryExpressions)
+
+
+def with_expressions(
+    reader: ExpressionReader | None, picture: Picture, faces: Sequence[Face]
+) -> list[Face]:
+    if reader is None:
+        return list(faces)
+    pairs = ((face, reader.score(picture, face)) for face in faces)
+    return [replace(f, expression=reader.decide(r).about(f) if r else None) for f, r in pairs]
+
+
+def faces_in(reader: ExpressionReader | None, pipeline: FacePipeline, item: Item) -> list[Face]:
+    """All that naming needs of a picture."""
+    faces = pipeline.faces(picture := item.read(), item.name)
+    return list(map(bare, with_expressions(reader, picture, faces)))

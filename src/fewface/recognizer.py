@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from operator import length_hint
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -13,10 +14,11 @@ from fewface.core.errors import PictureError, UsageError
 from fewface.core.faces import Box, Face, Match
 from fewface.core.parallel import Progress, count_jobs
 from fewface.datasets import Item, Problem
-from fewface.expressions import expression_of, open_expressions
+from fewface.expressions import faces_in, open_expressions, suits_workers, with_expressions
 from fewface.gallery import Doubt, Enrolment, Gallery, Photo, Snapshot, training
 from fewface.gallery.file import GalleryFile
 from fewface.images.reading import Picture, PictureSource, describe, read_picture
+from fewface.matching import Matcher
 from fewface.matching.judge import DEFAULT_RATE, check_rate
 from fewface.matching.threshold import Threshold
 from fewface.methods.recipe import Recipe, Setting
@@ -129,8 +131,7 @@ class Recognizer:
             raise UsageError("`identify_faces` takes a list of faces; put the one face in a list.")
         matcher, found = self.gallery.snapshot().matcher, list(map(as_face, faces))
         check_made_by(matcher.recipe.encoder, found)
-        matches = matcher.match(found, None if self.closed_set else self.false_match_rate)
-        return [replace(m, expression=f.expression) for m, f in zip(matches, found, strict=True)]
+        return self._named(matcher, found)
 
     def identify_read(
         self, picture: Picture, name: str, boxes: Sequence[Box] | None = None
@@ -140,12 +141,11 @@ class Recognizer:
 
     def match(self, snapshot: Snapshot, picture: Picture, faces: Sequence[Face]) -> list[Match]:
         """Name faces that the snapshot's pipeline has found in `picture`."""
-        rate = None if self.closed_set else self.false_match_rate
-        matches = snapshot.matcher.match(faces, rate)
-        return [
-            replace(match, expression=expression_of(self.expression, picture, face))
-            for match, face in zip(matches, faces, strict=True)
-        ]
+        return self._named(snapshot.matcher, with_expressions(self.expression, picture, faces))
+
+    def _named(self, matcher: Matcher, faces: Sequence[Face]) -> list[Match]:
+        matches = matcher.match(faces, None if self.closed_set else self.false_match_rate)
+        return [replace(m, expression=f.expression) for m, f in zip(matches, faces, strict=True)]
 
     def identify_all(self, pictures: Iterable[PictureSource]) -> Iterator[Answer]:
         """`identify` on every core, in order. A picture that cannot be read gives its error."""
@@ -167,28 +167,21 @@ class Recognizer:
     def identifying(self, expected: int) -> Iterator[Callable[[list[Item]], list[Answer]]]:
         """What threads call for each batch of about `expected` pictures, to use every core."""
         pipeline = self.gallery.snapshot().pipeline
-        with bulk.on_every_core(bulk.faces_in, pipeline, expected, self.jobs) as find:
+        work = partial(faces_in, self.expression)
+        processes = self.jobs if suits_workers(self.expression) else 1
+        with bulk.on_every_core(work, pipeline, expected, processes) as find:
 
             def identify(batch: list[Item]) -> list[Answer]:
-                snapshot = self.gallery.snapshot()
-                # An expression is read from the picture, and a retrained gallery cuts it otherwise.
-                if self.expression or snapshot.recipe != pipeline.recipe:
-                    return list(map(self._identify_here, batch))
-                rate = None if self.closed_set else self.false_match_rate
+                matcher, current = (snapshot := self.gallery.snapshot()).matcher, snapshot.pipeline
+                # A gallery that was trained again may cut its faces otherwise.
+                is_same = current.recipe == pipeline.recipe
+                found = find(batch) if is_same else bulk.try_each(work, current, batch)
                 return [
-                    PictureError(faces.reason)
-                    if isinstance(faces, Problem)
-                    else snapshot.matcher.match(faces, rate)
-                    for faces in find(batch)
+                    PictureError(f.reason) if isinstance(f, Problem) else self._named(matcher, f)
+                    for f in found
                 ]
 
             yield identify
-
-    def _identify_here(self, item: Item) -> Answer:
-        try:
-            return self.identify_read(item.read(), item.name)
-        except PictureError as error:
-            return error
 
     verify = staticmethod(verification.verify)
 

@@ -9,6 +9,8 @@ import pytest
 from fewface import Recognizer
 from fewface.core import processes
 from fewface.core.processes import WorkerError, Workers
+from fewface.datasets import Item
+from fewface.pipeline import bulk
 
 
 def answers(results):
@@ -28,6 +30,22 @@ def test_workers_give_the_answers_of_one_thread(weights, some_of_orl, orl, tmp_p
     monkeypatch.setattr("fewface.pipeline.FacePipeline.faces", None)
     assert answers(Recognizer(gallery, jobs=2).identify_all(files)) == alone
     assert _children() == before
+
+
+def test_small_photos_go_in_batches_and_large_ones_alone(tmp_path):
+    sizes = [1] * 5 + [bulk.SMALL_BYTES + 1] * 2 + [1]
+    for number, size in enumerate(sizes):
+        (tmp_path / str(number)).write_bytes(bytes(size))
+    items = [Item(file.name, "", file) for file in sorted(tmp_path.iterdir())]
+
+    def lengths(expected):
+        answers = bulk.in_batches(lambda some: [(i, len(some)) for i in some], items, expected, 2)
+        given, counts = zip(*answers, strict=True)
+        assert list(given) == items
+        return counts
+
+    assert lengths(2 * bulk.BATCHES) == (3, 3, 3, 2, 2, 1, 1, 1)
+    assert lengths(len(items)) == (1,) * len(items)
 
 
 def _children():
@@ -70,12 +88,16 @@ def test_a_script_needs_no_guard_and_leaves_no_worker(tmp_path, ending):
             assert left.status() == psutil.STATUS_ZOMBIE
 
 
+@pytest.mark.parametrize("more", [[], ["--expression", "builtin"]])
 @pytest.mark.parametrize("command", [["identify", "g"], ["detect", "--vectors"]])
-def test_a_command_prints_the_same_from_workers(weights, cli, some_of_orl, monkeypatch, command):
+def test_a_command_prints_the_same_from_workers(
+    weights, cli, some_of_orl, monkeypatch, command, more
+):
     monkeypatch.chdir(some_of_orl(2, 3))
     Recognizer.train(".", "g")
-    command = [*command, "s1", "s2", "--format", "jsonl", "--jobs"]
+    command = [*command, *more, "s1", "s2", "--format", "jsonl", "--jobs"]
     alone = cli(*command, 1)
     monkeypatch.setattr(processes, "MANY", 0)
+    monkeypatch.setattr(bulk, "BATCHES", 2)
     monkeypatch.setattr("fewface.pipeline.FacePipeline.faces", None)
     assert cli(*command, 2) == alone and len(alone.out.splitlines()) == 6

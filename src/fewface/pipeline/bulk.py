@@ -120,7 +120,7 @@ def on_every_core(
             if len(small) == len(batch) and workers.are_wanted():
                 with suppress(WorkerError):
                     return workers.ask(small)
-            return [_try(work, pipeline, item) for item in batch]
+            return try_each(work, pipeline, batch)
 
         yield attempt
 
@@ -135,10 +135,13 @@ def _small_file(item: Item) -> Path | bytes | None:
     return None
 
 
-def faces_in(pipeline: FacePipeline, item: Item) -> list[Face]:
-    """They come without their crops, which naming does not need, and which are slow to send."""
-    blank = Image.new("L", (1, 1))
-    return [replace(face, crop=blank) for face in pipeline.faces(item.read(), item.name)]
+def bare(face: Face) -> Face:
+    """Without its crop, which naming does not need, and which is slow to send."""
+    return replace(face, crop=Image.new("L", (1, 1)))
+
+
+def try_each(work: Work[R], pipeline: FacePipeline, batch: list[Item]) -> list[R | Problem]:
+    return [_try(work, pipeline, item) for item in batch]
 
 
 def _try(work: Work[R], pipeline: FacePipeline, item: Item) -> R | Problem:
@@ -153,7 +156,7 @@ def _work_remotely(work: Work[R], recipe: Recipe, sent: Item | Problem) -> R | P
 
 
 def _work_on_batch(work: Work[R], recipe: Recipe, batch: list[Item]) -> list[R | Problem]:
-    return [_work_remotely(work, recipe, item) for item in batch]
+    return try_each(work, FacePipeline(recipe), batch)
 
 
 def encode_items(
