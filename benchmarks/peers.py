@@ -3,9 +3,10 @@
 python benchmarks/peers.py opencv PROCESSES FOLDER THRESHOLD YUNET.onnx SFACE.onnx
 python benchmarks/peers.py opencv-video PROCESSES CLIP THRESHOLD YUNET.onnx SFACE.onnx
 python benchmarks/peers.py dlib PROCESSES FOLDER
+python benchmarks/peers.py floor PROCESSES FOLDER
 python benchmarks/peers.py eigenfaces LIST.csv
 
-The first three find and embed faces, and print their number. OpenCV runs SFace in floats, where
+The first four find and embed faces, and print their number. OpenCV runs SFace in floats, where
 fewface runs it in 8 bits. The last prints how many of each person's later photos it recognised.
 """
 
@@ -134,6 +135,25 @@ def _dlib_models():
     )
 
 
+def _floor_faces(file):
+    """The least that our decoders and networks can do: one scan, and one embedding of each box.
+
+    It checks nothing, aligns nothing, names nobody, and misses small and turned faces.
+    """
+    from fewface.detection.detections import merged, shrunk
+    from fewface.detection.yunet import MIN_SCORE
+    from fewface.detection.yunet.network import as_bytes, look
+    from fewface.encoders.model import sface
+    from fewface.images.reading import read_picture
+
+    image = read_picture(file).preview
+    if max(image.size) > OPENCV_SIDE // 2:
+        image, _ = shrunk(image, max(image.size) // 2)
+    boxes = merged(look(as_bytes(image), MIN_SCORE))[:, 1:5]
+    crops = (image.crop((x - w / 2, y - h / 2, x + w / 2, y + h / 2)) for x, y, w, h in boxes)
+    return len([sface().network(as_bytes(crop.resize((112, 112), 0))) for crop in crops])
+
+
 def _eigenfaces(listed):
     from PIL import Image
     from sklearn.decomposition import PCA
@@ -152,7 +172,8 @@ def _faces(peer, processes, source, *arguments):
         if peer == "opencv-video":
             work = partial(_opencv_frames, arguments, source, processes)
             return sum(pool.map(work, range(processes)))
-        work = {"opencv": partial(_opencv_faces, arguments), "dlib": _dlib_faces}[peer]
+        opencv = partial(_opencv_faces, arguments)
+        work = {"opencv": opencv, "dlib": _dlib_faces, "floor": _floor_faces}[peer]
         files = sorted(Path(source).iterdir())
         return sum(pool.map(work, files, chunksize=1 + len(files) // 100))
 

@@ -22,7 +22,7 @@ from pathlib import Path
 
 import httpx
 from harness import CORES, print_machine, print_table, seconds
-from workloads import FEATURES, LARGER, Inputs, dlib, opencv
+from workloads import FEATURES, LARGER, Inputs, dlib, floor, opencv
 
 from fewface import FewfaceError
 
@@ -75,7 +75,7 @@ def race(name, inputs, rival, runs, with_dlib):
         if program:
             run(program, f"train {inputs.portraits(100)} -o '{label}' --force", may_skip=True)
             runners[label] = partial(identify, program, f"'{label}'", folder)
-    runners.update([opencv(folder)])
+    runners.update([opencv(folder), floor(folder)])
     times, faces = {label: [] for label in runners}, {}
     for _ in range(runs):
         for label, runner in runners.items():

@@ -151,6 +151,10 @@ def opencv(folder):
     return f"OpenCV in {CORES} processes", partial(_peer, *arguments)
 
 
+def floor(folder):
+    return "The floor: one scan, and one embedding a face", partial(_peer, "floor", CORES, folder)
+
+
 def dlib(folder):
     return f"dlib in {CORES} processes", partial(_peer, "dlib", CORES, folder)
 
