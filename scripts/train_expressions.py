@@ -18,7 +18,8 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 import torch
-from onnx import helper, numpy_helper
+from onnx import helper
+from onnxruntime import quantization
 from PIL import Image, ImageOps
 from torch import Tensor, nn
 from torch.nn import functional
@@ -28,9 +29,9 @@ from fewface.detection.yunet import YuNet
 from fewface.encoders.expression_network import LABELS, MODEL_FILE, THUMBNAIL_LANDMARKS, Outputs
 from fewface.images.alignment import FACE_SIDE, TEMPLATE, Transform
 
-SEED, EPOCHS, BATCH = 0, 29, 128
+SEED, EPOCHS, BATCH = 0, 80, 128
 # The share of the full learning rate at some epochs. It runs straight between them.
-SCHEDULE = {0: 0.01, 0.495: 1, 9.6: 1, 19: 13 / 22.4, EPOCHS: 0}
+SCHEDULE = {0: 0.01, 0.5: 1, EPOCHS: 0}
 SIDE = 48
 # The part of the aligned square that FER2013's pictures show. The network sees it at half size.
 LEFT, TOP = 8, 16
@@ -40,11 +41,13 @@ UNALIGNED = 0.15
 COLUMNS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral", "NF")
 OTHER_COLUMNS = ("contempt", "unknown")
 NO_FACE = len(LABELS)
-# A class with a tenth of the pictures has each of them shown 10 ** RARITY times as often.
-RARITY = 0.3
+# A class with a tenth of PLENTY pictures has each of them shown 10 ** RARITY times as often.
+PLENTY, RARITY = 3500, 0.45
+# Mixup (Zhang and others, 2018): each face and its votes are blended with another's by this share.
+BLEND = torch.distributions.Beta(0.2, 0.2)
 # The votes are raised to this power, since one tagger's dissent is mostly a slip.
 AGREEMENT = 1.5
-MADE_UP_PICTURES = 450
+MADE_UP_PICTURES, RANGE_EXAMPLES = 450, 500
 SAME_PICTURE = 0.8
 USUAL = Detection(Box(0, 0, SIDE, SIDE), THUMBNAIL_LANDMARKS, 0)
 
@@ -183,6 +186,13 @@ def augmented(pictures: Tensor, frames: Tensor) -> Tensor:
     return 255 * torch.where(hidden, torch.rand(count, 1, 1, 1), faces)
 
 
+def blended(inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    shares = BLEND.sample((len(inputs), 1))
+    shares = shares.minimum(1 - shares)
+    inputs = inputs.lerp(inputs.roll(1, 0), shares[..., None, None])
+    return inputs, targets.lerp(targets.roll(1, 0), shares)
+
+
 def convolution(inputs: int, outputs: int, *, pool: bool = False) -> nn.Module:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
@@ -250,14 +260,14 @@ class Muon(torch.optim.Optimizer):
 def train(network: nn.Module, faces: Faces, validation: Faces, saved: Path) -> None:
     kernels = [each for each in network.parameters() if each.ndim == 4 and each.shape[1] > 1]
     others = [each for each in network.parameters() if not any(each is k for k in kernels)]
-    rates = (0.02, 3e-3)
+    rates = (0.016, 2e-3)
     optimisers = [Muon(kernels, rates[0], decay=0.05), torch.optim.AdamW(others, fused=True)]
     done, *states = torch.load(saved) if saved.exists() else [0]
     for each, state in zip((network, *optimisers), states, strict=False):
         each.load_state_dict(state)
     targets = functional.normalize(faces.votes**AGREEMENT, p=1)
     labels = faces.votes.argmax(1)
-    showings = labels.bincount()[labels] ** -RARITY
+    showings = labels.bincount().clamp(max=PLENTY)[labels] ** -RARITY
     batches = len(labels) // BATCH
     for epoch in range(done, EPOCHS):
         torch.manual_seed(SEED + epoch)
@@ -272,8 +282,9 @@ def train(network: nn.Module, faces: Faces, validation: Faces, saved: Path) -> N
             for optimiser, rate in zip(optimisers, rates, strict=True):
                 optimiser.param_groups[0]["lr"] = rate * share
             inputs = augmented(faces.pictures[batch], faces.frames[batch])
+            inputs, wanted = blended(inputs, targets[batch])
             with torch.autocast("cpu", torch.bfloat16):
-                loss = functional.cross_entropy(network(inputs), targets[batch])
+                loss = functional.cross_entropy(network(inputs), wanted)
             network.zero_grad()
             loss.backward()
             for optimiser in optimisers:
@@ -301,7 +312,10 @@ def accuracies(network: nn.Module, faces: Faces) -> tuple[Tensor, Tensor]:
 
 @torch.no_grad()
 def logits_of(network: nn.Module, inputs: Tensor) -> Tensor:
-    return torch.cat([network.eval()(batch) for batch in inputs.split(BATCH)]).float()
+    """The mean of each face's and its mirror image's."""
+    network.eval()
+    both = [network(batch) + network(batch.flip(3)) for batch in inputs.split(BATCH)]
+    return torch.cat(both).float() / 2
 
 
 def calibrate(network: nn.Sequential, validation: Faces) -> None:
@@ -320,18 +334,44 @@ class Shipped(nn.Module):
 
     def __init__(self, network: nn.Sequential) -> None:
         super().__init__()
-        self.body, self.head = network[:-1], network[-1]
+        self.contrast, self.body, self.head = network[0], network[1:-1], network[-1]
         self.shrink_to_grey = nn.Conv2d(3, 1, 2, stride=2, bias=False)
         self.shrink_to_grey.weight.data[:] = torch.tensor([0.299, 0.587, 0.114]).view(3, 1, 1) / 4
+        # OpenCV 4 cannot read a slice backwards.
+        self.mirror = nn.Buffer(torch.eye(SIDE).flip(0))
 
     def forward(self, face: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        grey = self.shrink_to_grey(face[:, :, TOP : TOP + 2 * SIDE, LEFT : LEFT + 2 * SIDE])
-        features = self.body(grey)
+        part = face[:, :, TOP : TOP + 2 * SIDE, LEFT : LEFT + 2 * SIDE]
+        grey = self.contrast(self.shrink_to_grey(part))
+        features = self.body(torch.cat([grey, grey @ self.mirror])).mean(0, keepdim=True)
         logits = self.head(features)
         return logits[:, :NO_FACE].softmax(1), features, logits.softmax(1)[:, NO_FACE]
 
 
-def write_model(network: nn.Sequential, path: Path) -> None:
+def pool_last(network: nn.Module) -> None:
+    """Pooling early is quicker to train. Pooling last lets the rest fold into one convolution."""
+    for block in network.modules():
+        if isinstance(block, nn.Sequential) and isinstance(block[1], nn.MaxPool2d):
+            assert block[2].weight.min() > 0, "The order matters if a channel is negated."
+            block.append(block.pop(1))
+
+
+class Examples(quantization.CalibrationDataReader):
+    """Faces as `Shipped` takes them, which show how far each layer's values reach."""
+
+    def __init__(self, faces: Faces) -> None:
+        some = augmented(faces.pictures[:RANGE_EXAMPLES], faces.frames[:RANGE_EXAMPLES])
+        margins = LEFT, FACE_SIDE - LEFT - 2 * SIDE, TOP, FACE_SIDE - TOP - 2 * SIDE
+        squares = functional.pad(functional.interpolate(some, scale_factor=2), margins)
+        self.inputs = ({"face": each.repeat(1, 3, 1, 1).numpy()} for each in squares)
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(self.inputs, None)
+
+
+def write_model(network: nn.Sequential, faces: Faces, path: Path) -> None:
+    """In 8 bits, a face and its mirror image take as long as one pass in floats."""
+    pool_last(network)
     buffer = io.BytesIO()
     torch.onnx.export(
         Shipped(network).eval(),
@@ -343,15 +383,18 @@ def write_model(network: nn.Sequential, path: Path) -> None:
         dynamo=False,
     )
     model = onnx.load_from_string(buffer.getvalue())
-    # Storing the weights in half precision halves the file. They are widened again on loading.
-    for tensor in model.graph.initializer:
-        name, halved = tensor.name, numpy_helper.to_array(tensor).astype(np.float16)
-        tensor.CopyFrom(numpy_helper.from_array(halved, f"{name}.half"))
-        widen = helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
-        model.graph.node.insert(0, widen)
     helper.set_model_props(model, {"labels": json.dumps(LABELS)})
-    onnx.checker.check_model(model, full_check=True)
-    onnx.save(model, path)
+    layers = [node for node in model.graph.node if node.name.startswith("/body")]
+    quantization.quantize_static(
+        model,
+        path,
+        Examples(faces),
+        nodes_to_quantize=[node.name for node in layers[2:]],
+        per_channel=True,
+        # Processors without VNNI would saturate on weights of a full byte.
+        reduce_range=True,
+        activation_type=quantization.QuantType.QUInt8,
+    )
 
 
 def main() -> None:
@@ -367,7 +410,7 @@ def main() -> None:
     network = new_network()
     train(network, with_our_labels(faces), validation, options.work / "state.pt")
     calibrate(network, validation)
-    write_model(network, MODEL_FILE)
+    write_model(network, faces, MODEL_FILE)
 
 
 if __name__ == "__main__":

@@ -60,16 +60,15 @@ class ExpressionSFace(Encoder):
 
 @dataclass(frozen=True)
 class ExpressionBuiltin(Encoder):
-    """What the built-in model computes its scores from, for a face and for its mirror image."""
+    """What the built-in model computes its scores from."""
 
     name = "expression-builtin"
-    version = 2
+    version = 3
     length = 160
     is_learned = True
 
     def _encode(self, crop: Image.Image) -> Embedding:
-        square = self.square(crop)
-        features = run_network(square).features + run_network(square[:, ::-1]).features
+        features = run_network(self.square(crop)).features
         return Embedding(unit(features), sharpness(self.grey(crop, HEAD)))
 
 

@@ -28,7 +28,7 @@ class Outputs(NamedTuple):
 
 
 def run_network(square: np.ndarray) -> Outputs:
-    """`square` is an aligned face of 112×112 in RGB."""
+    """`square` is an aligned face of 112×112 in RGB. The model adds its mirror image."""
     face = square.transpose(2, 0, 1)[None].astype(np.float32)
     return Outputs(*(output[0] for output in _session().run(Outputs._fields, {"face": face})))
 

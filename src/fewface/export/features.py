@@ -176,11 +176,7 @@ def _expression_sface(encoder: ExpressionSFace, face: Plane) -> Tensor:
 
 def _expression_builtin(_: ExpressionBuiltin, face: Plane) -> Tensor:
     network = onnx.load(MODEL_FILE).graph
-    plain, mirrored = (
-        view.levels.reshape(1, 3, face.height, face.width).through(network, "features")
-        for view in (face, face.mirrored())
-    )
-    return (plain + mirrored).unit()
+    return face.levels.reshape(1, 3, face.height, face.width).through(network, "features").unit()
 
 
 def _joined(encoder: Joined, face: Plane) -> Tensor:
