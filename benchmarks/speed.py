@@ -32,8 +32,8 @@ RACES = {
     "lfw": ("1,000 LFW photos", lambda inputs: inputs.all_over_lfw(1000)),
     "jpeg": ("72 JPEGs of 12 megapixels", lambda inputs: inputs.phone_photos("jpg", 72)),
     "heic": (
-        "24 tiled HEIC photos of 12 megapixels",
-        lambda inputs: inputs.phone_photos("heic", 24),
+        "72 tiled HEIC photos of 12 megapixels",
+        lambda inputs: inputs.phone_photos("heic", 72),
     ),
 }
 # It takes a minute, so it runs only when it is asked for.
