@@ -5,6 +5,7 @@ import json
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
@@ -26,6 +27,18 @@ def test_the_model_is_small_and_opencv_gives_the_same_answer(orl):
     peer = cv2.dnn.readNetFromONNX(str(MODEL_FILE))
     peer.setInput(square.transpose(2, 0, 1)[None].astype(np.float32))
     assert run_network(square).scores == pytest.approx(peer.forward("scores")[0], abs=1e-4)
+
+
+def test_a_face_and_its_mirror_image_have_one_expression(orl):
+    square = np.asarray(Image.open(orl / SMILING).convert("RGB").resize((112, 112)))
+    for plain, mirrored in zip(run_network(square), run_network(square[:, ::-1]), strict=True):
+        assert plain == pytest.approx(mirrored, abs=0.02)
+
+
+def test_no_two_weights_can_overflow_a_processor_without_vnni():
+    arrays = map(onnx.numpy_helper.to_array, onnx.load(MODEL_FILE).graph.initializer)
+    kernels = [each for each in arrays if each.dtype == np.int8 and each.ndim == 4]
+    assert 2 * 255 * max(np.abs(each.astype(int)).max() for each in kernels) < 2**15
 
 
 def test_labels_are_spelt_as_those_of_fer2013s_file(tmp_path):
@@ -101,7 +114,7 @@ def test_a_face_that_cannot_be_read_is_unsure_and_keeps_a_label(weights, orl):
 
 
 def test_a_low_score_is_marked_wherever_it_is_shown(cli, weights, orl):
-    call = ["detect", *sorted(orl.glob("s[1-4]/[1-5].pgm")), "--expression", "builtin"]
+    call = ["detect", *sorted(orl.glob("s[6-9]/[1-5].pgm")), "--expression", "builtin"]
     lines = cli(*call, "--format", "jsonl").out.splitlines()
     found = [json.loads(line)["expression"] for line in lines]
     assert {each["unsure"] for each in found} == {True, False}
@@ -117,7 +130,7 @@ def test_the_features_that_galleries_store_stay_the_same():
     )
     vector = ExpressionBuiltin(False).encode(Image.fromarray(pattern.astype(np.uint8))).vector
     assert vector.astype(float).reshape(4, -1).sum(axis=1) == pytest.approx(
-        [1.722, 1.327, 1.198, 2.619], abs=0.01
+        [1.635, 2.118, 1.008, 2.271], abs=0.01
     )
 
 

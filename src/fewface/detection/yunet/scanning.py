@@ -17,8 +17,8 @@ FINEST_SIDE, COARSEST_SIDE, SMALLEST_SIDE = 2048, 320, 96
 NEARLY_FINEST = range(1900, 2400)
 # The network boxes only a part of a larger face, which the next scale shows whole.
 LARGEST_FACE = 256
-# Strips bound the memory. A phone photo's coarser scale fits in one, so no overlap is seen twice.
-STRIP_PIXELS, STRIP_OVERLAP = 800_000, 96
+# Strips bound the memory and stay in the processor's cache.
+STRIP_PIXELS, STRIP_OVERLAP = 2**19, 96
 
 # A scale above this side is scanned only in windows, where the next scale has a trace of a face.
 LARGE_SIDE = 1400
