@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py LFW [--rows NAME...] [--rival OTHER/bin/fewface]
 
-Run it on an idle machine, with the packages of benchmarks/requirements.txt. It takes about nine
+Run it on an idle machine, with the packages of benchmarks/requirements.txt. It takes about 13
 minutes on two cores. `--rival` also times another release's commands.
 """
 

@@ -370,7 +370,7 @@ class Examples(quantization.CalibrationDataReader):
 
 
 def write_model(network: nn.Sequential, faces: Faces, path: Path) -> None:
-    """In 8 bits, a face and its mirror image take as long as one pass in floats."""
+    """In 8 bits, a face and its mirror image take less time than one pass in floats."""
     pool_last(network)
     buffer = io.BytesIO()
     torch.onnx.export(
@@ -389,12 +389,14 @@ def write_model(network: nn.Sequential, faces: Faces, path: Path) -> None:
         model,
         path,
         Examples(faces),
+        # The first convolution and its ReLU see one channel, and stay in floats.
         nodes_to_quantize=[node.name for node in layers[2:]],
         per_channel=True,
         # Processors without VNNI would saturate on weights of a full byte.
         reduce_range=True,
         activation_type=quantization.QuantType.QUInt8,
     )
+    onnx.checker.check_model(path, full_check=True)
 
 
 def main() -> None:
